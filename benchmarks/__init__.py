@@ -1,0 +1,1 @@
+"""knotwork beside its peers. `python -m benchmarks` prints every table."""

@@ -1,0 +1,32 @@
+"""What the suites share: the data folder, a clock and a table printer."""
+
+import time
+from pathlib import Path
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def timed(work, repeats=1):
+    """The shortest time in seconds of `repeats` calls, and the last call's result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def print_table(title, rows):
+    """Print dictionaries, which may lack some of each other's keys, as a Markdown table."""
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    print(f"\n### {title}\n")
+    for cells in [columns, ["---"] * len(columns)] + [
+        [_cell(row.get(column, "")) for column in columns] for row in rows
+    ]:
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _cell(value):
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"

@@ -1,0 +1,39 @@
+"""The one place that holds Numba's options. Importing it imports Numba, so do that late."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# These flags let sums vectorise and still keep NaN and infinity, which the kernels test for.
+_FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # Serial and without the GIL: Numba's own threads break after a fork and under two callers.
+    compiled = numba.njit(
+        nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True, **options
+    )(function)
+    # Numba raises this when no folder is writable. Each process then compiles for itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast("Function", compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function at its first call, and keep the machine code on disk.
+
+    Kernels that call each other live in one file, because the cache goes stale across files.
+    """
+    return _compile(function)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that allocates and returns no array, and so need not count references to any.
+
+    The counts are atomic, and would cost more than the work of a short call in a hot loop.
+    """
+    return _compile(function, _nrt=False)

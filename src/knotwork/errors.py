@@ -1,0 +1,42 @@
+"""The errors that knotwork raises for bad input, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KnotworkError(ValueError):
+    """Input that knotwork cannot use. The message says what to change."""
+
+
+class ImpossibleEvidenceError(KnotworkError):
+    """Evidence whose probability, or density, is exactly zero."""
+
+
+class TooLargeError(KnotworkError):
+    """A job past a stated limit, refused before its memory is taken."""
+
+
+class FormatError(KnotworkError):
+    """A file that is malformed, or that holds something knotwork cannot represent."""
+
+
+def listing(items: Iterable[object], most: int = 20) -> str:
+    """The items for a message, cut short when there are many.
+
+    >>> listing("abcd", most=2)
+    "'a', 'b' and 2 more"
+    """
+    items = list(items)
+    shown = ", ".join(map(repr, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(wrong: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest spelling, or nothing when none is near.
+
+    >>> suggestion("Lung", ["lung", "smoke"])
+    " Did you mean 'lung'?"
+    """
+    spellings = {str(choice).casefold(): choice for choice in choices}
+    near = get_close_matches(str(wrong).casefold(), spellings, n=1)
+    return f" Did you mean {spellings[near[0]]!r}?" if near else ""

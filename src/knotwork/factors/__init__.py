@@ -1,0 +1,7 @@
+"""Factors, conditionals, and the distributions that answers come as."""
+
+from ._categorical import Categorical
+from ._conditional import Conditional
+from ._factor import Factor, eliminate, product
+
+__all__ = ["Categorical", "Conditional", "Factor", "eliminate", "product"]

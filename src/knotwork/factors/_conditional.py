@@ -1,0 +1,280 @@
+"""A probability table with a basis on each continuous axis."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import KnotworkError, listing
+from ..splines import Basis
+from ..variables import Continuous, Discrete, Label, Named, Variable, name_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from ._categorical import Categorical
+    from ._density import Density
+
+ROUNDING = 0.01
+"""A row whose sum is this near to 1 is taken as rounded, and is normalised."""
+
+_EXACT = 1e-13  # Nearer than this a row is left alone, so that saving and loading keep its bits.
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Conditional:
+    """The distribution of a child given its parents, each of them discrete or continuous.
+
+    p(x | y1, ..., yp) is the sum of table[j1, ..., jp, i] * B_j1(y1) ... B_jp(yp) * M_i(x). On a
+    discrete axis the functions are the indicators of the states. For a continuous parent they are
+    its B-splines, held constant beyond the outer knots. For a continuous child they are its
+    B-splines and tails, each scaled to an area of 1. The last axis of `table` sums to 1.
+
+    >>> dose, cured = Continuous("dose", (0, 10)), Discrete("cured", ["no", "yes"])
+    >>> line = Basis([0, 10], order=2)
+    >>> c = Conditional(cured, [dose], table=[[0.9, 0.1], [0.3, 0.7]], bases={"dose": line})
+    >>> round(c.at({"dose": 5})["yes"], 3)
+    0.4
+    """
+
+    child: Variable
+    given: tuple[Variable, ...]
+    table: NDArray[np.float64]
+    _bases: dict[str, Basis]
+
+    def __init__(
+        self,
+        child: Variable,
+        given: Variable | Iterable[Variable] = (),
+        table: ArrayLike | Mapping[Label, ArrayLike] | None = None,
+        bases: Mapping[Any, Basis] | None = None,
+    ):
+        parents = tuple(given) if isinstance(given, Iterable) else (given,)
+        _check_family(child, parents)
+        by_name = _checked_bases(child, parents, bases or {})
+        vars(self).update(child=child, given=parents, _bases=by_name)
+        if isinstance(table, Mapping):
+            table = self._rows_by_label(table)
+        vars(self)["table"] = self._normalised(table)
+
+    @classmethod
+    def noisy_or(
+        cls, child: Discrete, causes: Mapping[Discrete, float], leak: float = 0.0
+    ) -> "Conditional":
+        """Each cause that is present brings on the child, independently, with its own probability.
+
+        Every variable has two states. Present is the one labelled like "yes", "true", "present",
+        "on", True or 1, and otherwise the second. `leak` is the probability with no cause present.
+
+        >>> flu, fever = Discrete("flu", ["no", "yes"]), Discrete("fever", ["no", "yes"])
+        >>> Conditional.noisy_or(fever, {flu: 0.5}, leak=0.2).table
+        array([[0.8, 0.2],
+               [0.4, 0.6]])
+        """
+        from ._noisy_or import noisy_or_table
+
+        return cls(child, tuple(causes), noisy_or_table(child, causes, leak))
+
+    @classmethod
+    def approximate(
+        cls,
+        child: Variable,
+        given: Iterable["Variable | Conditional"] = (),
+        *,
+        distribution: Callable[..., Any],
+        tolerance: float = 1e-3,
+        **options: Any,
+    ) -> "Conditional":
+        """A conditional from a formula, refined until it is within `tolerance` of it.
+
+        See `knotwork.learning.approximate`.
+        """
+        from ..learning import approximate
+
+        return approximate(child, given, distribution=distribution, tolerance=tolerance, **options)
+
+    @property
+    def bases(self) -> Mapping[str, Basis]:
+        """The basis of each continuous variable, by name."""
+        return MappingProxyType(self._bases)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The variable of each axis of `table`: the parents, then the child."""
+        return (*self.given, self.child)
+
+    def at(self, parents: Mapping[Any, Any] | None = None) -> "Categorical | Density":
+        """The child's distribution at a value of each parent. Arrays of values give a batch."""
+        from ._evaluation import distribution_at
+
+        return distribution_at(self, parents if parents is not None else {})
+
+    def log_likelihood(self, table: Any) -> NDArray[np.float64]:
+        """The logarithm of p(child | parents) in each row of a table."""
+        from ._evaluation import log_likelihood
+
+        return log_likelihood(self, table)
+
+    def shared_with(self, child: Discrete, given: tuple[Discrete, ...]) -> "Conditional":
+        """The same table, not copied, on other discrete variables with as many states."""
+        _check_family(child, given)
+        if self._bases or (*map(len, given), len(child)) != self.table.shape:
+            raise KnotworkError(f"The table of {self.child.name!r} does not fit {child.name!r}.")
+        twin = object.__new__(Conditional)
+        vars(twin).update(child=child, given=given, table=self.table, _bases=self._bases)
+        return twin
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each combination of parents. A continuous axis numbers its functions."""
+        import pandas as pd
+
+        labels = [self._labels(parent) for parent in self.given]
+        names = [parent.name for parent in self.given]
+        return pd.DataFrame(
+            self.table.reshape(-1, self.table.shape[-1]),
+            index=pd.MultiIndex.from_product(labels, names=names) if labels else None,
+            columns=pd.Index(self._labels(self.child), name=self.child.name),
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the child's distribution against up to two parents."""
+        from ..plotting import plot_conditional
+
+        return plot_conditional(self, ax)
+
+    def __reduce__(self) -> tuple[type["Conditional"], tuple[object, ...]]:
+        return Conditional, (self.child, self.given, self.table, self._bases)
+
+    def __repr__(self) -> str:
+        given = f" | {', '.join(parent.name for parent in self.given)}" if self.given else ""
+        return f"<Conditional p({self.child.name}{given}), table {self.table.shape}>"
+
+    def __str__(self) -> str:
+        return f"{self!r}\n{self.to_frame()}"
+
+    def _repr_html_(self) -> str:
+        return str(self.to_frame()._repr_html_())
+
+    def _labels(self, variable: Variable) -> list[Label]:
+        if isinstance(variable, Discrete):
+            return list(variable.states)
+        return list(range(len(self._bases[variable.name])))
+
+    def _row_name(self, row: Iterable[int]) -> str:
+        pairs = zip(self.given, row, strict=True)
+        where = ", ".join(f"{parent.name}={self._labels(parent)[at]!r}" for parent, at in pairs)
+        return f"The row of {self.child.name!r}" + (f" for {where}" if where else "")
+
+    def _rows_by_label(self, rows: Mapping[Label, ArrayLike]) -> list[Any]:
+        parents = [parent for parent in self.given if isinstance(parent, Discrete)]
+        if len(parents) < len(self.given):
+            raise KnotworkError(
+                f"{self.child.name!r} has a continuous parent, so give its table as an array."
+            )
+        placed = {}
+        for key, row in rows.items():
+            bare = len(parents) == 1 and key in parents[0].positions
+            labels = key if isinstance(key, tuple) and not bare else (key,)
+            if len(labels) != len(parents):
+                raise KnotworkError(
+                    f"The key {key!r} in the table of {self.child.name!r} needs one state for "
+                    f"each parent: {listing(parent.name for parent in parents) or 'it has none'}."
+                )
+            placed[tuple(map(Discrete.index, parents, labels))] = row
+        width = len(self._labels(self.child))
+        ordered = []
+        for index in itertools.product(*(range(len(parent)) for parent in parents)):
+            if index not in placed:
+                raise KnotworkError(f"{self._row_name(index)} is missing from its table.")
+            if np.shape(placed[index]) != (width,):
+                raise KnotworkError(f"{self._row_name(index)} must be a list of {width} numbers.")
+            ordered.append(placed[index])
+        return list(np.reshape(ordered, (*map(len, parents), width)))
+
+    def _normalised(self, table: ArrayLike | None) -> NDArray[np.float64]:
+        shape = tuple(
+            len(v) if isinstance(v, Discrete) else len(self._bases[v.name]) for v in self.variables
+        )
+        try:
+            values = np.array(table, dtype=np.float64, order="C")
+        except (TypeError, ValueError):
+            values = np.empty(())
+        if values.shape != shape:
+            found = f"not {values.shape}" if values.ndim else "and hold only numbers"
+            raise KnotworkError(
+                f"The table of {self.child.name!r} must be shaped {shape}, {found}: one axis "
+                f"for each of {listing(v.name for v in self.variables)}."
+            )
+        with np.errstate(invalid="ignore", over="ignore"):
+            totals = values.sum(axis=-1, keepdims=True)
+        error = np.abs(totals - 1)
+        worst = error.max()
+        if not (worst <= ROUNDING + _EXACT and values.min() >= 0):
+            invalid = ~(values >= 0).all(axis=-1)
+            row = tuple(np.argwhere(invalid | ~(error[..., 0] <= ROUNDING + _EXACT))[0])
+            fault = "has a negative or NaN entry" if invalid[row] else f"sums to {totals[row][0]:g}"
+            raise KnotworkError(
+                f"{self._row_name(row)} {fault}: [{listing(values[row].tolist())}]. Each row must "
+                "be probabilities that sum to 1."
+            )
+        if worst > _EXACT:
+            values /= np.where(error > _EXACT, totals, 1.0)
+        values.flags.writeable = False
+        return values
+
+
+def _check_family(child: Variable, parents: tuple[Variable, ...]) -> None:
+    names = set()
+    for variable in (child, *parents):
+        if not isinstance(variable, (Discrete, Continuous)):
+            raise KnotworkError(
+                f"A conditional needs Discrete or Continuous variables, not {variable!r}."
+            )
+        if variable.name in names:
+            raise KnotworkError(
+                f"{variable.name!r} appears twice in the conditional of {child.name!r}."
+            )
+        names.add(variable.name)
+
+
+def _checked_bases(
+    child: Variable, parents: tuple[Variable, ...], bases: Mapping[Named, Basis]
+) -> dict[str, Basis]:
+    offered = {name_of(variable): basis for variable, basis in bases.items()}
+    checked = {}
+    for variable in (*parents, child):
+        if isinstance(variable, Discrete):
+            continue
+        basis = offered.pop(variable.name, None)
+        where = f"{variable.name!r} in the conditional of {child.name!r}"
+        if not isinstance(basis, Basis):
+            raise KnotworkError(
+                f"Give a basis for {where}: bases={{{variable.name!r}: Basis(...)}}."
+            )
+        (low, high), first, last = variable.bounds, basis.knots[0], basis.knots[-1]
+        if first < low or last > high:
+            raise KnotworkError(
+                f"The knots of {where} run from {first:g} to {last:g}, outside its bounds, "
+                f"{low:g} to {high:g}."
+            )
+        if variable is not child and any(basis.tails):
+            raise KnotworkError(
+                f"The basis of {where} has tails. A parent's basis has none: it stays constant "
+                "beyond its outer knots. Use Basis(basis.knots, basis.order)."
+            )
+        if (basis.left and first == low) or (basis.right and last == high):
+            raise KnotworkError(
+                f"The basis of {where} has a tail where its outer knot lies on a bound."
+            )
+        checked[variable.name] = basis
+    if offered:
+        raise KnotworkError(
+            f"There is a basis for {listing(offered)}, which is not a continuous variable of the "
+            f"conditional of {child.name!r}."
+        )
+    return checked

@@ -1,0 +1,6 @@
+"""Orders on graphs: parents first, and for elimination."""
+
+from ._directed import parents_first
+from ._undirected import induced_graph
+
+__all__ = ["induced_graph", "parents_first"]

@@ -1,0 +1,60 @@
+"""The limit on the memory that one computation may take."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from .errors import KnotworkError, TooLargeError, listing
+
+SETTING = "KNOTWORK_MEMORY_LIMIT"
+_UNITS = ("", "K", "M", "G", "T", "P", "E")
+
+
+def memory_limit() -> float:
+    """The limit in bytes: the environment variable KNOTWORK_MEMORY_LIMIT, such as "4GB" or "512M",
+    or else half of the memory that the machine, its container or `ulimit -v` allows.
+    """
+    setting = os.environ.get(SETTING)
+    if not setting:
+        return _machine_memory() / 2
+    parts = re.fullmatch(r"\s*(\d+\.?\d*(?:E\d+)?)\s*([KMGT]?)I?B?\s*", setting.upper())
+    if not parts:
+        raise KnotworkError(f"{SETTING} must be a size such as 4GB or 512MB, not {setting!r}.")
+    return float(parts[1]) * 1024.0 ** _UNITS.index(parts[2])
+
+
+@cache
+def _machine_memory() -> int:
+    import psutil
+
+    caps = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):  # Absent outside Linux, and "max" when there is no cap.
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if hasattr(psutil, "RLIMIT_AS"):
+        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return int(min(cap for cap in caps if cap > 0))
+
+
+def require_memory(size: float, what: str, variables: Iterable[str] = ()) -> None:
+    """Refuse `what` if it needs more than the limit. `variables` are those of its largest table."""
+    limit = memory_limit()
+    if size > limit:
+        names = listing(variables, most=60)
+        largest = f" Its largest table is over {names}." if names else ""
+        raise TooLargeError(
+            f"{what} needs {size_in_words(size)} of memory, and the limit is "
+            f"{size_in_words(limit)}.{largest} Ask for less, or raise {SETTING}."
+        )
+
+
+def size_in_words(size: float) -> str:
+    """A number of bytes in the largest unit that fits.
+
+    >>> size_in_words(3 * 2**29)
+    '1.5 GiB'
+    """
+    power = sum(size >= 1024**step for step in range(1, len(_UNITS)))
+    return f"{size / 1024**power:.4g} {_UNITS[power] + 'iB' if power else 'bytes'}"

@@ -1,0 +1,7 @@
+"""Bayesian and Markov networks: they validate, and leave the work to `inference`."""
+
+from ._bayesian import BayesianNetwork
+from ._markov import MarkovNetwork
+from ._network import Network
+
+__all__ = ["BayesianNetwork", "MarkovNetwork", "Network"]

@@ -1,0 +1,165 @@
+"""A B-spline basis on one axis."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import KnotworkError
+from ._tail import Tail
+
+HIGHEST_ORDER = 32
+
+Floats = NDArray[np.float64]
+Band = tuple[NDArray[np.intp], Floats]
+"""The first function that is alive at each place, and what it and the next few come to there."""
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Basis:
+    """The B-splines of one order (degree plus one) on increasing break points.
+
+    There are `intervals + order - 1` of them. They are non-negative, sum to 1 between the outer
+    knots, and are zero outside. `tails` gives a scale for either side; each adds one function, the
+    first or the last, which is (1 + d / scale) ** -4 at a distance d beyond the outer knot.
+
+    >>> basis = Basis(knots=[0, 2, 4], order=2)
+    >>> basis([1.0, 4.0, 5.0])
+    array([[0.5, 0.5, 0. ],
+           [0. , 0. , 1. ],
+           [0. , 0. , 0. ]])
+    """
+
+    knots: Floats
+    order: int
+    tails: tuple[float | None, float | None]
+
+    def __init__(
+        self,
+        knots: ArrayLike,
+        order: int = 3,
+        tails: tuple[float | None, float | None] = (None, None),
+    ):
+        try:
+            points = np.array(knots, dtype=np.float64)
+        except (TypeError, ValueError):
+            points = np.empty(0)
+        if not (
+            points.ndim == 1
+            and len(points) > 1
+            and np.isfinite(points).all()
+            and (points[1:] > points[:-1]).all()
+        ):
+            raise KnotworkError(
+                f"Knots must be two or more finite numbers, each above the last, not {knots!r}."
+            )
+        if not isinstance(order, int | np.integer) or not 1 <= order <= HIGHEST_ORDER:
+            raise KnotworkError(
+                f"The order must be a whole number from 1 to {HIGHEST_ORDER}, not {order!r}."
+            )
+        scales = tuple(None if scale is None else float(scale) for scale in tails)
+        if len(scales) != 2 or not all(s is None or 0 < s < math.inf for s in scales):
+            raise KnotworkError(
+                f"Tails must be a positive scale, or None, for each side, not {tails!r}."
+            )
+        points.flags.writeable = False
+        vars(self).update(knots=points, order=int(order), tails=scales)
+
+    def __len__(self) -> int:
+        return len(self.knots) + self.order - self.tails.count(None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Basis) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[type["Basis"], tuple[object, ...]]:
+        return Basis, (self.knots, self.order, self.tails)
+
+    def __repr__(self) -> str:
+        knots = np.array2string(self.knots, separator=", ", threshold=12, precision=6)
+        tails = f", tails={self.tails}" if any(self.tails) else ""
+        return f"Basis(knots={knots}, order={self.order}{tails})"
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        """Every function's value, on a new last axis."""
+        points = np.asarray(x, dtype=np.float64)
+        first, values = self.band(points.ravel())
+        dense = np.zeros((points.size, len(self)))
+        np.put_along_axis(dense, first[:, None] + np.arange(self.order), values, axis=1)
+        return dense.reshape(*points.shape, len(self))
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return tuple(self.knots.tolist()), self.order, self.tails
+
+    @cached_property
+    def _padded(self) -> Floats:
+        return np.pad(self.knots, self.order - 1, mode="edge")
+
+    @property
+    def left(self) -> Tail | None:
+        """The tail below the first knot."""
+        return Tail(float(self.knots[0]), self.tails[0]) if self.tails[0] else None
+
+    @property
+    def right(self) -> Tail | None:
+        """The tail above the last knot."""
+        return Tail(float(self.knots[-1]), self.tails[1]) if self.tails[1] else None
+
+    def integrals(self, bounds: tuple[float, float] = (-math.inf, math.inf)) -> Floats:
+        """The area under each function, with the tails cut off at `bounds`.
+
+        >>> Basis([0, 2, 4], order=2).integrals()
+        array([1., 2., 1.])
+        """
+        areas = (self._padded[self.order :] - self._padded[: -self.order]) / self.order
+        left, right = (
+            [np.exp(tail.log_area(tail.knot, bound))] if tail else []
+            for tail, bound in zip((self.left, self.right), bounds, strict=True)
+        )
+        return np.concatenate([left, areas, right])
+
+    def band(self, x: Floats) -> Band:
+        """The values at each point, as `order` columns that start at function `first[point]`."""
+        first, values = self.clamped_band(x)
+        for outside, tail, start, column in (
+            (x < self.knots[0], self.left, 0, 0),
+            (x > self.knots[-1], self.right, len(self) - self.order, -1),
+        ):
+            values[outside] = 0.0
+            if tail:
+                first[outside] = start
+                values[outside, column] = np.exp(tail.log_shape(x[outside]))
+        return first, values
+
+    def clamped_band(self, x: Floats) -> Band:
+        """Like `band`, but constant beyond the outer knots, as a parent's basis is."""
+        return self._blossom(x, np.clip(x, self.knots[0], self.knots[-1])[:, None])
+
+    def bernstein(self, edges: Floats) -> Band:
+        """The clamped functions on each piece between `edges`, which must include the knots there.
+
+        On piece p, function `first[p] + r` is the sum over s of `coefficients[p, r, s]` times
+        t ** s * (1 - t) ** (order - 1 - s), where t runs from 0 to 1 across the piece.
+        """
+        order = self.order
+        ends = np.clip(edges, self.knots[0], self.knots[-1])
+        takes_right = np.arange(max(order - 1, 1)) < np.arange(order)[:, None]
+        points = np.where(takes_right, ends[1:, None, None], ends[:-1, None, None])
+        first, blossoms = self._blossom(
+            ends[:-1].repeat(order), points.reshape(-1, points.shape[-1])
+        )
+        binomials = np.array([math.comb(order - 1, s) for s in range(order)], dtype=np.float64)
+        return first[::order], blossoms.reshape(-1, order, order).swapaxes(1, 2) * binomials
+
+    def _blossom(self, places: Floats, points: Floats) -> Band:
+        from ._kernels import blossom
+
+        intervals = self.knots[1:-1].searchsorted(places, side="right")
+        values = np.empty((len(intervals), self.order))
+        blossom(self._padded, intervals, np.ascontiguousarray(points), values)
+        return intervals + (self.left is not None), values
