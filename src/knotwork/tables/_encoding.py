@@ -1,0 +1,168 @@
+"""Labels into state positions and cells into floats, checked once so that kernels need not."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import KnotworkError, listing
+from ..variables import Continuous, Discrete, Label, Variable
+from ._frames import Table, as_frame, row_name
+from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, match_states
+
+_NARROW_RANGE = 64  # Integers that span no more are looked up by value, without hashing.
+_LARGEST = float(np.finfo(np.float64).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A table as kernels take it.
+
+    `columns` holds one contiguous array for each variable that has a column: int32 state positions
+    with -1 for a gap, or float64 with NaN. `ignored` counts the invalid cells taken as gaps.
+    """
+
+    columns: dict[str, NDArray[Any]]
+    rows: int
+    ignored: dict[str, int] = field(default_factory=dict)
+
+
+def encode(
+    frame: Table,
+    variables: Iterable[Variable],
+    *,
+    invalid: str = "raise",
+    allow_none: bool = False,
+) -> Encoded:
+    """The columns of a table that belong to these variables, as numbers.
+
+    An unknown state or a value out of bounds is an error, or a gap if `invalid` is "missing".
+    So is a table with no column for any variable, unless `allow_none` is set.
+
+    >>> encode({"coin": ["tails", None]}, [Discrete("coin", ["heads", "tails"])]).columns
+    {'coin': array([ 1, -1], dtype=int32)}
+    """
+    if invalid not in ("raise", "missing"):
+        raise KnotworkError(f"invalid must be 'raise' or 'missing', not {invalid!r}.")
+    named = {variable.name: variable for variable in variables}
+    frame = as_frame(frame, named.values())
+    present = set(frame.columns.tolist())
+    _check_names(frame, named, present, allow_none)
+    columns, ignored = {}, {}
+    for name, variable in named.items():
+        if name not in present:
+            continue
+        cells = frame[name]
+        if isinstance(variable, Discrete):
+            column, wrong = _encode_states(cells, variable)
+        else:
+            column, wrong = _encode_numbers(cells, variable)
+        if wrong is not None and wrong.any():
+            if invalid == "raise":
+                raise _invalid_cell(frame, variable, int(wrong.argmax()))
+            ignored[name] = int(wrong.sum())
+            column[wrong] = MISSING if isinstance(variable, Discrete) else np.nan
+        columns[name] = column
+    return Encoded(columns, len(frame), ignored)
+
+
+def _check_names(
+    frame: pd.DataFrame, named: Mapping[str, Variable], present: set[str], allow_none: bool
+) -> None:
+    absent = {_bare(name): name for name in named if name not in present}
+    for column in sorted(present - named.keys()) if absent else ():
+        if name := absent.get(_bare(column)):
+            raise KnotworkError(
+                f"The column {column!r} differs from the variable {name!r} only in case or "
+                f"spacing. Rename it to {name!r}, or drop it to leave that variable unobserved."
+            )
+    if not allow_none and present.isdisjoint(named):
+        raise KnotworkError(
+            f"No column of the table is named after a variable. The columns are "
+            f"{listing(frame.columns, 8) or 'none'}; the variables are {listing(named, 8)}."
+        )
+
+
+def _bare(name: str) -> str:
+    return "".join(name.casefold().replace("_", " ").replace("\ufeff", "").split())
+
+
+def distinct(cells: pd.Series) -> tuple[NDArray[np.integer], list[Label]]:
+    """Labels, not all of which need occur, and each cell's position in them, or -1 for a gap."""
+    dtype = cells.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return cells.array.codes, dtype.categories.tolist()
+    if isinstance(dtype, np.dtype) and dtype.kind == "b":
+        return cells.to_numpy().view(np.int8), [False, True]
+    if dtype.kind == "i" and isinstance(dtype, np.dtype) and len(cells):
+        values = cells.to_numpy()
+        low, high = int(values.min()), int(values.max())
+        if high - low < _NARROW_RANGE:
+            return values - low if low else values, list(range(low, high + 1))
+    try:
+        codes, labels = pd.factorize(cells.array)
+    except (TypeError, NotImplementedError):
+        raise KnotworkError(
+            f"The column {cells.name!r} holds lists or other containers. Give one value a cell."
+        ) from None
+    if dtype == np.float32:  # Widening would turn 0.1 into 0.10000000149.
+        return codes, [float(str(label)) for label in np.asarray(labels)]
+    return codes, labels.tolist()
+
+
+def _encode_states(
+    cells: pd.Series, variable: Discrete
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    codes, labels = distinct(cells)
+    positions = match_states(variable, labels)
+    if positions == list(range(len(positions))):
+        return codes.astype(np.int32), None
+    column = np.array([*positions, MISSING], dtype=np.int32).take(codes)
+    return column, column == UNKNOWN if UNKNOWN in positions else None
+
+
+def _encode_numbers(
+    cells: pd.Series, variable: Continuous
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    column = as_numbers(cells)
+    low, high = max(variable.bounds[0], -_LARGEST), min(variable.bounds[1], _LARGEST)
+    if np.fmin.reduce(column, initial=low) == low and np.fmax.reduce(column, initial=high) == high:
+        return column, None
+    return column, (column < low) | (column > high)
+
+
+def as_numbers(cells: pd.Series) -> NDArray[np.float64]:
+    """A new array of the cells as floats: NaN for a gap, and infinity for what is no number."""
+    if cells.dtype.kind in "iufb":
+        if isinstance(cells.dtype, np.dtype):
+            return np.array(cells.to_numpy(), dtype=np.float64)
+        return np.array(cells.to_numpy(np.float64, na_value=np.nan))
+    codes, labels = distinct(cells)
+    return np.array([*map(_as_number, labels), np.nan]).take(codes)
+
+
+def _as_number(label: Label) -> float:
+    if isinstance(label, str):
+        if label.strip().lower() in MISSING_NUMBERS:
+            return np.nan
+        if "_" in label:  # Python reads 1_2 as twelve.
+            return np.inf
+    try:
+        return float(label)
+    except (TypeError, ValueError, OverflowError):
+        return np.inf
+
+
+def _invalid_cell(frame: pd.DataFrame, variable: Variable, row: int) -> KnotworkError:
+    (value,) = frame[variable.name].iloc[row : row + 1].tolist()
+    reason = f"{value!r} is not a number."
+    try:
+        variable.index(value) if isinstance(variable, Discrete) else variable.check(value)
+    except KnotworkError as error:
+        reason = str(error)
+    if isinstance(value, str) and value.strip().lower() in MISSING_NUMBERS:
+        reason += " If it marks a missing value, leave the cell empty."
+    return KnotworkError(f"{row_name(frame, row)}, column {variable.name!r}: {reason}")

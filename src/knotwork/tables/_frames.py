@@ -1,0 +1,98 @@
+"""Any table that a user may pass, as a pandas frame."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+
+from ..errors import KnotworkError, listing
+from ..variables import Variable, name_of
+
+Table: TypeAlias = Any
+"""A pandas or Polars frame, an Arrow table, a mapping of columns, or the path of a data file."""
+
+FILE_LINE = "line in the file"
+"""The name of an index that holds each row's place in a file."""
+
+
+def as_frame(table: Table, variables: Iterable[Variable] = ()) -> pd.DataFrame:
+    """The table as a pandas frame whose columns have distinct text names.
+
+    The columns of a file that belong to `variables` are read as those variables' values, so that
+    nothing about them has to be guessed.
+
+    >>> as_frame({"rain": ["no", "yes"], 7: [0.5, 1.5]}).columns.tolist()
+    ['rain', '7']
+    """
+    frame = _convert(table, variables)
+    if frame.columns.inferred_type != "string":
+        frame = frame.set_axis([str(name_of(name)) for name in frame.columns], axis="columns")
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise KnotworkError(
+            f"The table has more than one column named {listing(repeated)}. Rename or drop one."
+        )
+    return frame
+
+
+def _convert(table: Table, variables: Iterable[Variable]) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, str | os.PathLike):
+        from ._reading import read_for
+
+        return read_for(table, variables)
+    if isinstance(table, Mapping):
+        try:
+            return pd.DataFrame(dict(table))
+        except (TypeError, ValueError) as error:
+            raise KnotworkError(
+                f"Each column of a table must be a sequence of the same length: {error}."
+            ) from None
+    if hasattr(table, "to_arrow") and hasattr(table, "columns"):  # Polars, without string views.
+        return from_arrow(table.to_arrow())
+    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
+        return from_arrow(pa.table(table))
+    raise KnotworkError(
+        "A table is a pandas or Polars frame, an Arrow table, a mapping of columns or the path "
+        f"of a data file, not {type(table).__name__!r}."
+    )
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """A frame in which integers and booleans with gaps are still integers and booleans."""
+    columns = {place: _from_arrow(column) for place, column in enumerate(table.columns)}
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(table.num_rows), copy=False)
+    frame.columns = table.column_names
+    return frame
+
+
+def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+    kind = column.type
+    if pa.types.is_decimal(kind):
+        return column.cast(pa.float64()).to_pandas()
+    if pa.types.is_dictionary(kind):  # pandas takes no unsigned codes, which Polars gives.
+        return column.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered)).to_pandas()
+    if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return column.to_pandas(types_mapper=lambda _: nullable(kind.to_pandas_dtype()))
+    return column.to_pandas()
+
+
+def nullable(dtype: Any) -> Any:
+    """The pandas type that holds the values of a NumPy integer or boolean type, and gaps."""
+    name = pd.api.types.pandas_dtype(dtype).name
+    return pd.api.types.pandas_dtype(
+        "boolean" if name == "bool" else name.replace("u", "U").replace("int", "Int")
+    )
+
+
+def row_name(frame: pd.DataFrame, position: int) -> str:
+    """What a message calls a row: its index label, or its line if it comes from a file.
+
+    >>> row_name(pd.DataFrame({"x": [1, 2]}, index=["Ann", "Bo"]), 1)
+    "Row 'Bo'"
+    """
+    label = frame.index[position : position + 1].tolist()[0]
+    return f"{'Line' if frame.index.name == FILE_LINE else 'Row'} {label!r}"

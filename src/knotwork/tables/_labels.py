@@ -1,0 +1,132 @@
+"""What the text of a cell means: a number, a gap, a date, or one of a variable's states."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from ..variables import Discrete, Label, is_missing
+
+MISSING = -1
+UNKNOWN = -2
+
+NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+PADDED = r"0\d+"
+"""A code such as 007, which would lose its zeros as a number."""
+
+MISSING_NUMBERS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "nil", "missing", "unknown"}
+    | {
+        "<na>",
+        "#n/a",
+        "#na",
+        "(blank)",
+        "\\n",
+        "?",
+        ".",
+        "..",
+        "-",
+        "--",
+        "---",
+        "\u2013",
+        "\u2014",
+    }
+)
+"""How people and programs spell a missing number, in lower case."""
+
+_IS_NUMBER = re.compile(rf"(?!{PADDED}\Z){NUMBER}", re.ASCII).fullmatch
+
+
+def value_of(label: Label) -> Hashable:
+    """The number or truth value that a label spells, or else the label itself.
+
+    >>> [value_of(label) for label in ["1.0", "TRUE", "007", "low"]]
+    [1.0, True, '007', 'low']
+    """
+    if not isinstance(label, str):
+        return label  # type: ignore[no-any-return]
+    if _IS_NUMBER(text := label.strip()):
+        return int(text) if len(text) < 40 and text.lstrip("+-").isdigit() else float(text)
+    return {"true": True, "false": False}.get(text.lower(), label)
+
+
+def _trimmed(label: Label) -> str:
+    return str(label).strip()
+
+
+def caseless(label: Label) -> str:
+    """A label without its case or its spacing."""
+    return " ".join(str(label).casefold().split())
+
+
+def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
+    """The position of the state that each label stands for, or MISSING, or UNKNOWN.
+
+    An exact match wins. Then comes the only state with the same text, the only one with the same
+    text in any case, and the only one with the same value.
+
+    >>> match_states(Discrete("x", ["2", "TRUE", "Ff", "ff"]), [2.0, "true ", "FF", "ff", ""])
+    [0, 1, -2, 3, -1]
+    """
+    # True == 1 in Python, but "True" is nearer to True than 1 is, so equality is tried first.
+    found = [variable.positions.get(label, UNKNOWN) for label in labels]
+    for key in (_trimmed, caseless, value_of):
+        if UNKNOWN not in found:
+            return found
+        only: dict[Hashable, int] = {}
+        for position, state in enumerate(variable.states):
+            only[key(state)] = UNKNOWN if key(state) in only else position
+        found = [
+            only.get(key(label), UNKNOWN) if position == UNKNOWN else position
+            for label, position in zip(labels, found, strict=True)
+        ]
+    return [
+        MISSING if position == UNKNOWN and is_blank(label) else position
+        for label, position in zip(labels, found, strict=True)
+    ]
+
+
+def is_blank(label: Label) -> bool:
+    """Whether a cell holds nothing, or nothing but spaces."""
+    return not label.strip() if isinstance(label, str) else is_missing(label)
+
+
+def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """The spelling that stands for each of these, given how often each is used.
+
+    Only the lower-case, upper-case and capitalised forms of a word of three letters or more are
+    merged, into the commonest: `Yes` and `YES` are one state, and `Ff` and `ff` are two.
+
+    >>> merge_spellings({"Yes": 1, "yes": 5, "Ff": 1, "ff": 1})
+    {'Yes': 'yes', 'yes': 'yes', 'Ff': 'Ff', 'ff': 'ff'}
+    """
+    merged = {}
+    for forms in case_variants(counts):
+        word = forms[0].lower()
+        plain = {word, word.upper(), word.capitalize(), word.title()}
+        # One form such as AaBb shows that case has a meaning, also in AABB and aabb.
+        if re.search(r"[^\W\d_]{3}", word) and plain.issuperset(forms):
+            merged.update(dict.fromkeys(forms, max(forms, key=counts.__getitem__)))
+    return {spelling: merged.get(spelling, spelling) for spelling in counts}
+
+
+def case_variants(spellings: Mapping[str, object]) -> list[list[str]]:
+    """The groups of spellings that differ only in case."""
+    groups = defaultdict(list)
+    for spelling in spellings:
+        groups[spelling.lower()].append(spelling)
+    return [forms for forms in groups.values() if len(forms) > 1]
+
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?\.?"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
+_DATE = "|".join(
+    [
+        r"\d{4}([-/.])\d\d?\1\d\d?",
+        r"\d\d?([-/.])\d\d?\2(?:\d\d|\d{4})",
+        r"(?:19|20)\d\d[-/](?:0\d|1[0-2])",
+        rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- ]{_MONTH}|{_MONTH}[- ]{_DAY}),?[- ](?:\d\d|\d{{4}})",
+        rf"{_MONTH}[- ]\d{{4}}",
+    ]
+)
+is_date = re.compile(rf"(?:{_DATE})(?:,?[ T]{_TIME})?", re.IGNORECASE).fullmatch

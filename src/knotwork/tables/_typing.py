@@ -1,0 +1,190 @@
+"""Which variable each column stands for, judged as a person would."""
+
+import datetime
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import KnotworkError, listing, suggestion
+from ..variables import Continuous, Discrete, Label, Named, Variable, name_of, names_of
+from ._decoding import ORDERED
+from ._encoding import as_numbers, distinct
+from ._frames import Table, as_frame, row_name
+from ._labels import MISSING_NUMBERS, is_blank, is_date, merge_spellings, value_of
+
+MOST_LEVELS = 20
+"""A numeric column with more distinct values is continuous."""
+
+_FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
+_MOSTLY = 0.8
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row[\W_]?(?:n\w*)?|unnamed: \d+)"
+    r"|.*[a-z]I[Dd]"
+)
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The variables of a table by name, and why each other column was left out.
+
+    A reason is "constant", "empty", "identifier" or "date".
+    """
+
+    variables: dict[str, Variable]
+    skipped: dict[str, str]
+
+
+def infer_variables(
+    frame: Table,
+    *,
+    discrete: Named | Iterable[Named] = (),
+    continuous: Named | Iterable[Named] = (),
+    bounds: Any = None,
+) -> Typed:
+    """A variable for each column that can be learned from.
+
+    Text, booleans, categories and numbers with at most 20 distinct values are discrete. A column
+    named in `discrete`, `continuous` or `bounds` is taken as that, and is never left out.
+    `bounds` is one pair for every continuous column, or a mapping by name.
+
+    >>> typed = infer_variables({"rain": ["no", "yes", "no"], "site": ["A", "A", "A"]})
+    >>> typed.variables, typed.skipped
+    ({'rain': Discrete('rain', ['no', 'yes'])}, {'site': 'constant'})
+    """
+    frame = as_frame(frame)
+    discrete, continuous = set(names_of(discrete)), set(names_of(continuous))
+    if isinstance(bounds, Mapping):
+        limits = {name_of(name): pair for name, pair in bounds.items()}
+        continuous |= limits.keys()
+    else:
+        limits = dict.fromkeys(frame.columns, bounds)
+    for name in sorted((discrete | continuous) - set(frame.columns), key=str):
+        hint = suggestion(name, frame.columns) or f" The columns are {listing(frame.columns)}."
+        raise KnotworkError(f"The table has no column named {name!r}.{hint}")
+    if both := discrete & continuous:
+        raise KnotworkError(f"{listing(sorted(both))} cannot be both discrete and continuous.")
+
+    typed = Typed({}, {})
+    for name, cells in frame.items():
+        kind = "discrete" if name in discrete else "continuous" if name in continuous else None
+        kind = kind or _kind(frame, name)
+        if kind == "discrete":
+            typed.variables[name] = _discrete(cells)
+        elif kind == "continuous":
+            typed.variables[name] = _continuous(cells, limits.get(name))
+        else:
+            typed.skipped[name] = kind
+    return typed
+
+
+def _kind(frame: pd.DataFrame, name: str) -> str:
+    """ "discrete", "continuous", or the reason to leave the column out."""
+    cells = frame[name]
+    if cells.dtype.kind in "mM" or isinstance(cells.dtype, pd.PeriodDtype):
+        return "date"
+    # The first rows settle most numeric columns, and spare hashing them all.
+    if cells.dtype.kind in "iuf" and any(
+        part.nunique() > MOST_LEVELS for part in (cells.iloc[:1000], cells)
+    ):
+        return "identifier" if _numbers_rows(cells) else "continuous"
+    counts = _counts(cells)
+    if len(counts) < 2:
+        return "constant" if counts else "empty"
+    observed = counts.total()
+    if _mostly_dates(counts):
+        return "date"
+    if len(counts) > MOST_LEVELS and not isinstance(cells.dtype, pd.CategoricalDtype):
+        words = [label for label in counts if not _is_number_or_gap(label)]
+        if not words:
+            return "identifier" if _numbers_rows(cells) else "continuous"
+        strays = sum(counts[word] for word in words)
+        codes = any(isinstance(word, str) and word.isdigit() for word in words)
+        mostly_numbers = strays < (1 - _MOSTLY) * observed and len(words) < len(counts) / 2
+        if mostly_numbers and not codes and not _ID_NAME.fullmatch(name):
+            row = int(np.isinf(as_numbers(cells)).argmax())
+            raise KnotworkError(
+                f"{row_name(frame, row)}, column {name!r}: {cells.iloc[row]!r} is not a number, "
+                "as most of the column is. Correct the cell or empty it, or declare the column "
+                "discrete."
+            )
+    if len(counts) == observed >= _FEWEST_NAMES and cells.dtype.kind not in "iuf":
+        return "identifier"
+    if len(counts) > MOST_LEVELS and (len(counts) > observed / 2 or _ID_NAME.fullmatch(name)):
+        return "identifier"
+    return "identifier" if len(counts) == observed and _ID_NAME.fullmatch(name) else "discrete"
+
+
+def _is_number_or_gap(label: Label) -> bool:
+    return isinstance(value_of(label), Real) or str(label).lower() in MISSING_NUMBERS
+
+
+def _mostly_dates(counts: Counter[Label]) -> bool:
+    some = list(counts)[:200]
+    dates = sum(
+        bool(is_date(label) if isinstance(label, str) else isinstance(label, datetime.date))
+        for label in some
+    )
+    return dates >= _MOSTLY * len(some)
+
+
+def _numbers_rows(cells: pd.Series) -> bool:
+    """Whether a numeric column is named as an identifier, or counts the rows off one by one."""
+    values = as_numbers(cells)
+    if _ID_NAME.fullmatch(cells.name):
+        return bool(np.all(np.isnan(values) | (values == np.round(values))))
+    return cells.dtype.kind in "iu" and np.ptp(values) == len(values) - 1 and cells.is_unique
+
+
+def _counts(cells: pd.Series) -> Counter[Label]:
+    """How often each label occurs. Text that is not a category is tidied as a file's would be."""
+    codes, labels = distinct(cells)
+    tally = np.bincount(codes.astype(np.intp) + 1, minlength=len(labels) + 1)[1:].tolist()
+    tidy = not isinstance(cells.dtype, pd.CategoricalDtype)
+    counts: Counter[Label] = Counter()
+    for label, count in zip(labels, tally, strict=True):
+        if count and not is_blank(label):
+            counts[label.strip() if tidy and isinstance(label, str) else label] += count
+    if tidy:
+        words = {label: count for label, count in counts.items() if isinstance(label, str)}
+        for spelling, merged in merge_spellings(words).items():
+            if merged != spelling:
+                counts[merged] += counts.pop(spelling)
+    return counts
+
+
+def _discrete(cells: pd.Series) -> Discrete:
+    dtype = str(cells.dtype)
+    counts = _counts(cells)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        # A category that no row has is still a state, unless the rows are a small selection.
+        states = [label for label in cells.dtype.categories.tolist() if not is_blank(label)]
+        if len(states) > max(MOST_LEVELS, 2 * len(counts)):
+            states = [state for state in states if state in counts]
+        dtype = ORDERED if cells.dtype.ordered else "category"
+    else:
+        states = sorted(counts, key=_order)
+        if cells.dtype.kind == "f" and cells.hasnans and all(s.is_integer() for s in states):
+            states, dtype = [int(state) for state in states], "Int64"  # pandas made them floats.
+    if not states:
+        raise KnotworkError(f"The column {cells.name!r} is empty, so its states are unknown.")
+    plain = [s if isinstance(s, str | int | float | np.generic) else str(s) for s in states]
+    return Discrete(cells.name, plain, dtype if plain == states or "category" in dtype else None)
+
+
+def _order(label: Label) -> tuple[bool, Any, str]:
+    """Numbers by size, then text by alphabet: the states do not depend on the order of the rows."""
+    value = value_of(label)
+    return (False, value, str(label)) if isinstance(value, Real) else (True, 0, str(label))
+
+
+def _continuous(cells: pd.Series, bounds: Any) -> Continuous:
+    if bounds is None:
+        bounds = (-math.inf if (as_numbers(cells) < 0).any() else 0.0, math.inf)
+    return Continuous(cells.name, bounds)
