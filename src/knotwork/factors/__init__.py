@@ -2,6 +2,7 @@
 
 from ._categorical import Categorical
 from ._conditional import Conditional
+from ._density import Density
 from ._factor import Factor, eliminate, product
 
-__all__ = ["Categorical", "Conditional", "Factor", "eliminate", "product"]
+__all__ = ["Categorical", "Conditional", "Density", "Factor", "eliminate", "product"]

@@ -1,6 +1,7 @@
 """The intervals of a variable on which every basis is one polynomial, or one tail."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,9 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.edges) - 1
 
+    def __reduce__(self) -> tuple[type["Pieces"], tuple[object, ...]]:
+        return Pieces, (self.edges, self.left, self.right)
+
     @property
     def tails(self) -> list[tuple[int, Tail]]:
         """Each tail, after the number of its piece."""
@@ -34,3 +38,50 @@ class Pieces:
         """The same pieces, each cut down to its part between `low` and `high`."""
         low, high = np.clip([low, high], self.edges[0], self.edges[-1])
         return Pieces(np.clip(self.edges, low, high), self.left, self.right)
+
+    def tail_ends(self, piece: int) -> tuple[float, float]:
+        """The edge of a tail's piece that is nearer to its knot, and then the other."""
+        low, high = self.edges[piece : piece + 2].tolist()
+        return (high, low) if piece == 0 and self.left is not None else (low, high)
+
+    def locate(self, x: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The piece that holds each point, or the nearest. It is never an empty one.
+
+        An edge belongs to the piece above it, except that a tail leaves its knot to the polynomial.
+        """
+        first, last = np.flatnonzero(self.edges[1:] > self.edges[:-1])[[0, -1]]
+        pieces = self.edges[first + 1 : last + 1].searchsorted(x, side="right") + first
+        if self.right is not None and first < last == len(self) - 1:
+            pieces[x == self.right.knot] = last - 1
+        return pieces
+
+    def moments(self, order: int) -> NDArray[np.float64]:
+        """The means, then the standard deviations, of `order` components on each piece in turn.
+
+        Component s is a Beta(s + 1, order - s) density stretched over the piece, or else its tail.
+
+        >>> Pieces(np.array([0.0, 3.0, 9.0])).moments(2)[0]
+        array([1., 2., 5., 7.])
+        """
+        found = self._moments.get(order)
+        if found is None:
+            places, spreads = _beta_moments(order)
+            inner = self.edges[self.left is not None : len(self.edges) - (self.right is not None)]
+            widths = (inner[1:] - inner[:-1])[:, None]
+            found = np.empty((2, len(self), order))
+            polynomials = found[:, self.left is not None :][:, : len(widths)]
+            polynomials[0], polynomials[1] = inner[:-1, None] + widths * places, widths * spreads
+            for piece, tail in self.tails:
+                found[0, piece], found[1, piece] = tail.moments(*self.tail_ends(piece))
+            found = self._moments[order] = found.reshape(2, -1)
+        return found
+
+    @cached_property
+    def _moments(self) -> dict[int, NDArray[np.float64]]:
+        return {}
+
+
+@lru_cache(maxsize=256)
+def _beta_moments(order: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    means = np.arange(1.0, order + 1) / (order + 1)
+    return means, np.sqrt(means * means[::-1] / (order + 2))

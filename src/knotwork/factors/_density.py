@@ -1,0 +1,258 @@
+"""The distribution of a continuous variable."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import KnotworkError
+from ..memory import require_memory
+from ..splines import Pieces
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ._density_rows import DensityRows
+
+Floats = NDArray[np.float64]
+
+_BLOCK = 1 << 16  # Points at a time, so that the working arrays stay in the cache.
+
+
+class Density:
+    """A piecewise polynomial density, or a batch with one for each row of a table.
+
+    Its methods are those of a frozen `scipy.stats` distribution, and broadcast against the rows of
+    a batch in the same way. Every answer comes from the polynomials; none is sampled.
+
+    `weights[..., p, s]` is the mass of a Beta(s + 1, D - s + 1) density stretched over piece p,
+    where D + 1 is the length of the last axis. On a tail's piece the sum over s is the mass of the
+    tail's shape. Outside the pieces the density is zero. `log_weights` may repeat the weights in
+    logarithms, for `logpdf` to use where they underflow.
+
+    >>> ramp = Density("x", Pieces(np.array([0.0, 3.0])), np.array([[0.0, 1.0]]))
+    >>> ramp.mean(), ramp.mode(), ramp.cdf(1.5), ramp.ppf(0.25)
+    (2.0, 3.0, 0.25, 1.5)
+    """
+
+    # A query makes one of these for every variable, so building one does as little as it can.
+    __slots__ = ("_log_weights", "_name", "_pieces", "_placement", "_prepared", "_weights")
+
+    def __init__(
+        self, name: str, pieces: Pieces, weights: Floats, log_weights: Floats | None = None
+    ):
+        self._name = name
+        self._pieces = pieces
+        self._weights = weights
+        self._log_weights = log_weights
+        self._placement: tuple[Floats, Floats] | None = None
+        self._prepared: DensityRows | None = None
+
+    @property
+    def name(self) -> str:
+        """The name of the variable."""
+        return self._name
+
+    @property
+    def pieces(self) -> Pieces:
+        """The intervals on which the density is one polynomial or one tail, before any `moved`."""
+        return self._pieces
+
+    @property
+    def weights(self) -> Floats:
+        """Shaped (pieces, degree + 1), or (rows, pieces, degree + 1) for a batch."""
+        view = self._weights.view()
+        view.flags.writeable = False
+        return view
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(rows,) for a batch, and otherwise ()."""
+        return self._weights.shape[:-2]
+
+    def moved(self, shift: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> "Density":
+        """The density of `shift + scale * x`. A batch takes one value of each for every row.
+
+        >>> Density("x", Pieces(np.array([0.0, 1.0])), np.ones((1, 1))).moved(10, 4).support()
+        (10.0, 14.0)
+        """
+        shift, scale = self._numbers(shift), self._numbers(scale)
+        if not (
+            {shift.shape, scale.shape} <= {(), self.shape}
+            and np.isfinite(shift + scale).all()
+            and (scale > 0).all()
+        ):
+            raise KnotworkError(
+                f"To move the density of {self._name!r}, give a finite shift and a positive scale: "
+                "one of each, or for a batch one for every row."
+            )
+        old_shift, old_scale = self._placement or (np.zeros(self.shape), np.ones(self.shape))
+        moved = Density(self._name, self._pieces, self._weights, self._log_weights)
+        moved._placement = shift + scale * old_shift, scale * old_scale
+        return moved
+
+    def pdf(self, x: ArrayLike) -> Any:
+        """The density at `x`."""
+        return _plain(np.exp(self.logpdf(x)))
+
+    def logpdf(self, x: ArrayLike) -> Any:
+        """The logarithm of the density, which stays accurate where the density underflows."""
+        logs = self._at_each(self._rows.log_densities, self._unplaced(x))
+        return _plain(logs - np.log(self._placement[1]) if self._placement else logs)
+
+    def cdf(self, x: ArrayLike) -> Any:
+        """The probability of a value below `x`."""
+        return _plain(self._at_each(self._rows.areas, self._unplaced(x), False))
+
+    def sf(self, x: ArrayLike) -> Any:
+        """The probability of a value above `x`, with its relative accuracy kept when it is small."""
+        return _plain(self._at_each(self._rows.areas, self._unplaced(x), True))
+
+    def ppf(self, q: ArrayLike) -> Any:
+        """The value with probability `q` below it. As in SciPy, `q` outside 0 to 1 gives NaN."""
+        return self._placed(self._at_each(self._rows.quantiles, self._numbers(q), False))
+
+    def isf(self, q: ArrayLike) -> Any:
+        """The value with probability `q` above it."""
+        return self._placed(self._at_each(self._rows.quantiles, self._numbers(q), True))
+
+    def mean(self) -> Any:
+        """The expected value."""
+        weights = self._weights
+        means = self._pieces.moments(weights.shape[-1])[0]
+        if weights.ndim == 2 and self._placement is None:
+            return float(weights.ravel().dot(means))
+        return self._placed(weights.reshape(*self.shape, len(means)) @ means)
+
+    def var(self) -> Any:
+        """The variance."""
+        return self.std() ** 2
+
+    def std(self) -> Any:
+        """The standard deviation."""
+        spread = self._rows.deviations().reshape(self.shape)
+        return _plain(spread * self._placement[1] if self._placement else spread)
+
+    def median(self) -> Any:
+        """The value with half of the probability on each side."""
+        return self.ppf(0.5)
+
+    def mode(self) -> Any:
+        """The highest point of the whole density."""
+        return self._placed(self._rows.peaks().reshape(self.shape))
+
+    def interval(self, confidence: ArrayLike) -> tuple[Any, Any]:
+        """The ends of the interval that holds `confidence`, with as much left out on each side."""
+        inside = self._numbers(confidence)
+        if not ((inside >= 0) & (inside <= 1)).all():
+            raise KnotworkError(
+                f"An interval holds a probability from 0 to 1, such as 0.9, not {confidence!r}."
+            )
+        return self.ppf((1 - inside) / 2), self.isf((1 - inside) / 2)
+
+    def support(self) -> tuple[Any, Any]:
+        """The lowest and the highest value that is possible."""
+        low, high = (self._placed(end.reshape(self.shape).copy()) for end in self._rows.support)
+        return low, high
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Any:
+        """Random draws. For a batch, `size` ends with the number of rows, or is left out."""
+        shape = self.shape if size is None else tuple(np.atleast_1d(size).tolist())
+        whole = all(isinstance(length, int) and length >= 0 for length in shape)
+        if not whole or (self.shape not in ((), (1,)) and shape[-1:] != self.shape):
+            example = (10, *self.shape) if self.shape else 10
+            raise KnotworkError(
+                f"The size of a draw of {self._name!r} must be like {example}, not {size!r}."
+            )
+        require_memory(24 * np.prod(shape, dtype=float), f"A draw of size {size}")
+        if not isinstance(random_state, np.random.RandomState):
+            random_state = np.random.default_rng(random_state)
+        # A uniform draw can be exactly 0, whose quantile may be infinite.
+        return self.ppf(np.maximum(random_state.random(shape), 2.0**-54))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the density's curve."""
+        from ..plotting import plot_density
+
+        return plot_density(self, ax)
+
+    def __getitem__(self, rows: Any) -> "Density":
+        """One row of a batch, or a smaller batch for a slice, a mask or a list of rows."""
+        if not self.shape or isinstance(rows, tuple | str | None):
+            raise TypeError("Only a batch of densities can be indexed, and only by its rows.")
+        logs = None if self._log_weights is None else self._log_weights[rows]
+        chosen = Density(self._name, self._pieces, self._weights[rows], logs)
+        if self._placement:
+            chosen._placement = self._placement[0][rows], self._placement[1][rows]
+        return chosen
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("Only a batch of densities has a length.")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parts = self._name, self._pieces, self._weights, self._log_weights
+        return Density, parts, (None, {"_placement": self._placement})
+
+    def __repr__(self) -> str:
+        if self.shape:
+            return f"Density({self._name!r}, {len(self):,} rows)"
+        mean, std, (low, high) = self.mean(), self.std(), self.interval(0.9)
+        digits = 4 + int(np.log10(np.clip(abs(mean) / (10 * std), 1, 1e12))) if std > 0 else 4
+        return (
+            f"Density({self._name!r}, mean {mean:.{digits}g}, std {std:.4g}, "
+            f"90% from {low:.{digits}g} to {high:.{digits}g})"
+        )
+
+    @property
+    def _rows(self) -> "DensityRows":
+        if self._prepared is None:
+            from ._density_rows import DensityRows
+
+            self._prepared = DensityRows(self._pieces, self._weights, self._log_weights)
+        return self._prepared
+
+    def _numbers(self, values: ArrayLike) -> Floats:
+        try:
+            numbers = np.asarray(values, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise KnotworkError(f"The density of {self._name!r} takes numbers: {error}.") from None
+        if self.shape not in ((), (1,)) and numbers.shape[-1:] not in ((), (1,), self.shape):
+            raise KnotworkError(
+                f"Values shaped {numbers.shape} do not fit the {len(self):,} densities of "
+                f"{self._name!r}. Give one for each row, or values[:, None] to try each on all."
+            )
+        return numbers
+
+    def _unplaced(self, x: ArrayLike) -> Floats:
+        points = self._numbers(x)
+        if self._placement is None:
+            return points
+        with np.errstate(over="ignore"):
+            return np.asarray((points - self._placement[0]) / self._placement[1])
+
+    def _placed(self, x: Floats) -> Any:
+        return _plain(self._placement[0] + self._placement[1] * x if self._placement else x)
+
+    def _at_each(self, method: Callable[..., Floats], values: Floats, *options: bool) -> Floats:
+        """Broadcast `values` against the rows, and apply a method of `DensityRows` in blocks."""
+        if self.shape:
+            values = np.broadcast_to(values, np.broadcast_shapes(values.shape, self.shape))
+            require_memory(
+                24.0 * values.size, f"Evaluating {self._name!r} at {values.shape} points"
+            )
+        out, count = values.flatten(), len(self._rows.weights)
+        for start in range(0, len(out), _BLOCK):
+            block = out[start : start + _BLOCK]
+            rows = np.arange(start, start + len(block)) % count
+            np.copyto(block, method(rows, block, *options), where=block == block)
+        return out.reshape(values.shape)
+
+
+def _plain(values: Floats) -> Any:
+    return values if values.ndim else float(values)
