@@ -1,0 +1,194 @@
+"""BIF, the Interchange Format for Bayesian Networks, as JavaBayes, bnlearn and aGrUM write it."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..errors import listing
+from ..networks import BayesianNetwork, Network
+from ._description import Description, Family
+from ._export import Spelling, nodes_of, rows_of
+from ._source import Floats, Source, excerpt, floats, unquoted
+
+# A comment that never ends takes the rest of the file. The slashes of a URL start none.
+_ASIDES = re.compile(r'"[^"\n]*"|/(?<!:/)/.*|/\*(?s:.*?)(?:\*/|\Z)')
+_BLOCK = re.compile(r"([^{}]*+)\{((?:[^{}]++|\{[^{}]*+\})*+)\}")
+_HEAD = re.compile(r"^[ \t;]*+(variable|probability)\b", re.MULTILINE)
+_PROPERTY = re.compile(r"(?:^|;)\s*+property\b[^;]*+(?=;)")
+_TYPE = re.compile(r"[\s;]*+type\s++discrete\s*+\[\s*+(\d{1,18})\s*+\]\s*+\{([^{}]*+)\}[\s;]*+")
+_ENTRY = re.compile(r"\s*+(?:(table|default)\b|\((.*)\))(.*)", re.DOTALL)
+
+
+def parse(data: bytes) -> BayesianNetwork:
+    """The network in a BIF file."""
+    source = Source(data, _ASIDES if b"/" in data or b'"' in data else None)
+    description = Description(source.error)
+    tables = []
+    for keyword, head, body, at, body_at in _blocks(source):
+        if "property" in body:
+            body = _PROPERTY.sub(lambda found: ";".ljust(len(found[0])), body)
+        if keyword == "variable":
+            _declare(description, at, unquoted(head), body)
+        else:
+            tables.append((head, body, at, body_at))
+    for head, body, at, body_at in tables:
+        child, *parents = _family_names(description, at, head)
+        family = description.family(at, child, parents)
+        description.define(family, _table(source, description, family, body, body_at))
+    return description.network(len(source.text))
+
+
+def _blocks(source: Source) -> Iterator[tuple[str, str, str, int, int]]:
+    """Each variable and probability block. The format allows any text between blocks."""
+    text, at = source.text, 0
+    while block := _BLOCK.match(text, at):
+        if head := _HEAD.search(block[1]):
+            name = block[1][head.end() :].strip()
+            yield head[1], name, block[2], at + head.start(1), block.start(2)
+        at = block.end()
+    if brace := re.compile("[{}]").search(text, at):
+        raise source.error(brace.start(), "This brace has no partner. Is the file cut short?")
+
+
+def _words(text: str, count: int | None = None) -> list[str]:
+    """Commas and spaces both part words, unless commas alone give the count that is due."""
+    words = text.replace(",", " ").split()
+    if count is not None and len(words) > count and text.count(",") == count - 1:
+        words = [word.strip() for word in text.split(",")]
+    return list(map(unquoted, words)) if '"' in text else words
+
+
+def _declare(description: Description, at: int, name: str, body: str) -> None:
+    found = _TYPE.fullmatch(body)
+    if not found:
+        if re.search(r"\btype\s++continuous", body):
+            raise description.unsupported(at, name, "a continuous variable")
+        raise description.error(at, f"{name!r} needs 'type discrete [ count ] {{ states }};'.")
+    count = int(found[1])
+    states = _words(found[2], count)
+    if len(states) != count:
+        raise description.error(at, f"{name!r} declares {count:,} states but lists {len(states)}.")
+    description.declare(at, name, states)
+
+
+def _family_names(description: Description, at: int, head: str) -> list[str]:
+    inside = head[1:-1].replace("|", ",")
+    names = _words(inside)
+    if not (names and head[0] == "(" and head[-1] == ")"):
+        raise description.error(at, f"Expected ( child | parents ), not {excerpt(head)}.")
+    if all(name in description.variables for name in names):
+        return names
+    return _words(inside, inside.count(",") + 1) if '"' not in inside else names
+
+
+def _table(source: Source, description: Description, family: Family, body: str, at: int) -> Floats:
+    """The table of a probability block: a `table` or a `default`, and labelled rows over it."""
+    table = _plain_rows(family, body) if family.parents else None
+    if table is not None:
+        return table
+    name = family.child.name
+    *entries, rest = body.split(";")
+    if rest.strip():
+        raise source.error(at + len(body) - len(rest), f"{excerpt(rest)} needs a ';' after it.")
+    given: dict[str | tuple[int, ...], Floats] = {}
+    for entry in entries:
+        if entry.strip():
+            key, values = _entry(source, description, family, entry, at)
+            if key in given:
+                raise source.error(at, f"{excerpt(entry)} repeats an entry of {name!r}.")
+            given[key] = values
+        at += len(entry) + 1
+    whole, default = given.pop("table", None), given.pop("default", None)
+    if whole is not None:
+        table = description.table(family, whole, child_first=True)
+    elif default is not None:
+        table = np.tile(default, (*family.shape[:-1], 1))
+    elif len(given) == math.prod(family.shape[:-1]):
+        table = np.empty(family.shape)
+    else:
+        row = next(row for row in np.ndindex(family.shape[:-1]) if row not in given)
+        labels = listing(parent.states[i] for parent, i in zip(family.parents, row, strict=True))
+        raise source.error(family.at, f"The table of {name!r} lacks the row ({labels}).")
+    for key, values in given.items():
+        table[key] = values
+    return table
+
+
+def _entry(
+    source: Source, description: Description, family: Family, entry: str, at: int
+) -> tuple[str | tuple[int, ...], Floats]:
+    """An entry's keyword, or the positions of its labels, and then its numbers."""
+    name, found = family.child.name, _ENTRY.fullmatch(entry)
+    if not found:
+        raise source.error(at, f"Expected 'table', 'default' or (labels), not {excerpt(entry)}.")
+    values = source.numbers(found[3].replace(",", " "), at + found.start(3))
+    if found[1] != "table" and len(values) != family.shape[-1]:
+        raise source.error(
+            at, f"A row of {name!r} needs {family.shape[-1]} numbers, not {len(values)}."
+        )
+    if found[1]:
+        return found[1], values
+    labels = _words(found[2], len(family.parents))
+    if len(labels) != len(family.parents):
+        raise source.error(
+            at, f"A row of {name!r} needs {len(family.parents)} labels, not {len(labels)}."
+        )
+    pairs = zip(family.parents, labels, strict=True)
+    return tuple(description.built(at, parent.index, label) for parent, label in pairs), values
+
+
+def _plain_rows(family: Family, body: str) -> Floats | None:
+    """The table in a few calls, if the block is one sound, labelled row for each combination.
+
+    That is nearly all of a large file. Anything else gives None, and is read entry by entry.
+    """
+    rows, width, step = math.prod(family.shape[:-1]), family.shape[-1], len(family.parents) + 1
+    before, *pieces = body.replace(",", " ").replace(")", "(").split("(")
+    if len(pieces) != 2 * rows or before.strip():
+        return None
+    # A marker after each row shows that the rows are of equal length.
+    labels = " ; ".join(pieces[::2]).split()
+    numbers = " ".join(pieces[1::2])
+    if len(labels) != rows * step - 1 or not all(p.rstrip()[-1:] == ";" for p in pieces[1::2]):
+        return None
+    try:
+        values = floats(numbers.replace(";", " -1 ")).reshape(rows, width + 1)
+        index = tuple(
+            list(map(parent.positions.__getitem__, labels[axis::step]))
+            for axis, parent in enumerate(family.parents)
+        )
+    except (KeyError, ValueError):
+        return None
+    table = np.full(family.shape, -1.0)
+    table[index] = values[:, :-1]
+    return table if table.min() >= 0 else None  # Else a marker has slipped, or a row repeats.
+
+
+_QUOTABLE = r'[^"\r\n]*'
+_NAMES = Spelling(_QUOTABLE, r"(?a)[A-Za-z_][\w.]*")
+_LABELS = Spelling(_QUOTABLE, r"(?a)[A-Za-z_][\w.]*|\d+")
+_BARE = re.compile(r'(?:[^\s{}()\[\];,|"/]|/(?![/*]))+')
+
+
+def lines(net: Network, cautions: list[str]) -> Iterator[str]:
+    """A network in bnlearn's dialect, with quotes only where a word needs them."""
+    nodes = nodes_of(net, "BIF", _NAMES, _LABELS, cautions)
+    states = {name: list(map(_word, node.states)) for name, node in nodes.items()}
+    yield "network unknown {\n}"
+    for name, labels in states.items():
+        yield f"variable {_word(name)} {{"
+        yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};\n}}"
+    for name, node in nodes.items():
+        given = f" | {', '.join(map(_word, node.parents))}" if node.parents else ""
+        yield f"probability ( {_word(name)}{given} ) {{"
+        keys = itertools.product(*(states[parent] for parent in node.parents))
+        for key, row in zip(keys, rows_of(node.table, ", "), strict=True):
+            yield f"  ({', '.join(key)}) {row};" if key else f"  table {row};"
+        yield "}"
+
+
+def _word(text: str) -> str:
+    return text if _BARE.fullmatch(text) else f'"{text}"'

@@ -1,0 +1,159 @@
+"""A network as every program's file describes it: named states, then a table for each family."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+
+from ..errors import FormatError, KnotworkError, TooLargeError, listing, suggestion
+from ..factors import Conditional
+from ..memory import require_memory
+from ..networks import BayesianNetwork
+from ..variables import Discrete, Label
+from ._source import Floats
+
+MOST_ENTRIES = 2**26
+"""In all the tables of one file."""
+
+MOST_AXES = 60
+"""NumPy's arrays have at most 64."""
+
+_ENTRIES_PER_STATE = 16  # What a label and its place in a dictionary cost, in floats.
+_FEW_ENTRIES = 2**19
+
+Arguments = ParamSpec("Arguments")
+Built = TypeVar("Built")
+
+
+class Family(NamedTuple):
+    """A child and its parents, the shape of their table, and where the file gives it."""
+
+    child: Discrete
+    parents: list[Discrete]
+    shape: tuple[int, ...]
+    at: int
+
+
+class Description:
+    """What a reader has found so far. Each part is checked as it comes, and a fault gets its line.
+
+    `at` is always a place in the file, in whatever unit `error` takes.
+    """
+
+    def __init__(self, error: Callable[[int, str], FormatError]):
+        self.error = error
+        self.variables: dict[str, Discrete] = {}
+        self._declared_at: dict[str, int] = {}
+        self._conditionals: dict[str, Conditional] = {}
+        self._defined_at: dict[str, int] = {}
+        self._entries = 0
+
+    def built(
+        self,
+        at: int,
+        build: Callable[Arguments, Built],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Built:
+        """Call a constructor, and give its complaint a line."""
+        try:
+            return build(*arguments, **options)
+        except KnotworkError as error:
+            raise self.error(at, str(error)) from None
+
+    def unsupported(self, at: int, name: str, kind: str) -> FormatError:
+        """The error for a node that is not a discrete chance node with a table."""
+        return self.error(
+            at,
+            f"{name!r} is {kind}, which knotwork cannot represent. Make it a discrete chance node "
+            "with a table, or remove it.",
+        )
+
+    def declare(self, at: int, name: str, states: Sequence[Label] | int) -> Discrete:
+        """Add a variable."""
+        if name in self.variables:
+            raise self.error(at, f"The variable {name!r} is declared twice.")
+        if isinstance(states, int):
+            self._reserve(at, states * _ENTRIES_PER_STATE, f"The {states:,} states of {name!r}")
+        self.variables[name] = variable = self.built(at, Discrete, name, states)
+        self._declared_at[name] = at
+        return variable
+
+    def scope(self, at: int, names: Sequence[str]) -> tuple[list[Discrete], tuple[int, ...]]:
+        """The variables of a table that is about to be read, and its shape, if there is room."""
+        try:
+            variables = [self.variables[name] for name in names]
+        except KeyError as error:
+            (name,) = error.args
+            hint = suggestion(name, self.variables)
+            raise self.error(at, f"The variable {name!r} is not declared.{hint}") from None
+        shape = tuple([len(variable.states) for variable in variables])
+        entries = math.prod(shape) if len(shape) <= MOST_AXES else math.inf
+        if self._entries + entries <= _FEW_ENTRIES:
+            self._entries += int(entries)
+        else:
+            self._reserve(at, entries, f"The table over {listing(names)}")
+        return variables, shape
+
+    def family(self, at: int, child: str, parents: Sequence[str]) -> Family:
+        """The family whose table comes next."""
+        if child in self._conditionals:
+            raise self.error(at, f"{child!r} has two tables. Keep one.")
+        variables, shape = self.scope(at, [*parents, child])
+        return Family(variables.pop(), variables, shape, at)
+
+    def table(self, family: Family, numbers: Floats, *, child_first: bool = False) -> Floats:
+        """A flat list as a table. The last parent varies fastest, and the child faster still,
+        unless `child_first` makes it the slowest.
+        """
+        size = math.prod(family.shape)
+        if numbers.size != size:
+            raise self.error(
+                family.at,
+                f"The table of {family.child.name!r} needs {size:,} numbers, not {numbers.size:,}.",
+            )
+        if child_first:
+            numbers = numbers.reshape(family.shape[-1], -1).T
+        return numbers.reshape(family.shape)
+
+    def certain(self, family: Family, outcomes: Sequence[str]) -> Floats:
+        """The table of a child that takes one given state for each combination of its parents."""
+        rows = math.prod(family.shape[:-1])
+        if len(outcomes) != rows:
+            raise self.error(
+                family.at,
+                f"{family.child.name!r} needs {rows:,} resulting states, not {len(outcomes):,}.",
+            )
+        table = np.zeros((rows, family.shape[-1]))
+        table[np.arange(rows), [self.built(family.at, family.child.index, o) for o in outcomes]] = 1
+        return table.reshape(family.shape)
+
+    def define(self, family: Family, table: Floats) -> None:
+        """Add a family's conditional."""
+        name = family.child.name
+        self._conditionals[name] = self.built(
+            family.at, Conditional, family.child, family.parents, table
+        )
+        self._defined_at[name] = family.at
+
+    def network(self, end: int) -> BayesianNetwork:
+        """The whole network, in the order of declaration. `end` is the end of the file."""
+        if not self.variables:
+            raise self.error(end, "The file declares no variables. Is it of another format?")
+        for name, at in self._declared_at.items():
+            if name not in self._conditionals:
+                raise self.error(at, f"{name!r} has no table. Is the file cut short?")
+        try:
+            return BayesianNetwork([self._conditionals[name] for name in self.variables])
+        except KnotworkError as error:  # A cycle, which the message spells out.
+            named = [at for name, at in self._defined_at.items() if f"{name!r} ->" in str(error)]
+            raise self.error(max(named, default=end), str(error)) from None
+
+    def _reserve(self, at: int, entries: float, what: str) -> None:
+        if self._entries + entries > MOST_ENTRIES:
+            limits = f"{MOST_ENTRIES:,} entries in a file, and {MOST_AXES} variables in a table"
+            raise TooLargeError(str(self.error(at, f"{what} would pass the limit of {limits}.")))
+        self._entries += int(entries)
+        if self._entries > _FEW_ENTRIES:
+            require_memory(8 * (self._entries + 3 * entries), what)

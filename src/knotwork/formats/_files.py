@@ -1,0 +1,166 @@
+"""From a path to its format and its bytes, and back."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Protocol, cast
+
+from ..errors import FormatError, KnotworkError, TooLargeError, suggestion
+from ..memory import require_memory, size_in_words
+from ..networks import Network
+from ..variables import Label
+
+LARGEST_FILE = 2**28
+"""In bytes, after decompression."""
+
+_SMALL_FILE = 2**22
+_MEMORY_PER_BYTE = 8
+
+_MODULES = {
+    ".json": "_json",
+    ".bif": "_bif",
+    ".xmlbif": "_xmlbif",
+    ".xml": "_xmlbif",
+    ".bifxml": "_xmlbif",
+    ".net": "_hugin",
+    ".xdsl": "_xdsl",
+    ".dne": "_netica",
+    ".dnet": "_netica",
+    ".uai": "_uai",
+}
+
+
+class _Format(Protocol):
+    """What the module of each format provides."""
+
+    def parse(self, data: bytes) -> Network:
+        """The network in a file."""
+
+    def lines(self, net: Network, cautions: list[str]) -> Iterator[str]:
+        """The file of a network. What it loses or changes is added to `cautions`."""
+
+
+def read(path: str | os.PathLike[str]) -> Network:
+    """The network in a file, whose extension gives its format.
+
+    That is `.json`, `.bif`, `.xmlbif` (or `.xml`, `.bifxml`), `.net`, `.xdsl`, `.dne` (or `.dnet`)
+    or `.uai`, with `.gz` after it if the file is compressed.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "coin.uai").write_text("BAYES 1  2  1  1 0  2 0.4 0.6")
+    ...     read(Path(folder, "coin.uai")).conditionals["0"].table
+    array([0.4, 0.6])
+    """
+    form = _format_of(path)
+    with _naming(path):
+        return form.parse(_contents(path))
+
+
+def read_evidence(path: str | os.PathLike[str], net: Network) -> dict[str, Label]:
+    """The observations in a UAI evidence file, which counts variables and states from zero.
+
+    >>> import tempfile
+    >>> from knotwork import Discrete, MarkovNetwork
+    >>> net = MarkovNetwork([], [Discrete("a", 2), Discrete("b", ["no", "yes"])])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "net.uai.evid").write_text("1  1 0")
+    ...     read_evidence(Path(folder, "net.uai.evid"), net)
+    {'b': 'no'}
+    """
+    from ._uai import parse_evidence
+
+    with _naming(path):
+        return parse_evidence(_contents(path), net)
+
+
+def write(net: Network, path: str | os.PathLike[str]) -> None:
+    """Save a network, whole or not at all, in the format that the extension gives.
+
+    `.json` keeps everything. Another format refuses what it cannot hold, and warns of what will
+    read back differently, such as integer labels that become text.
+
+    >>> import tempfile
+    >>> from knotwork import BayesianNetwork, Conditional, Discrete
+    >>> net = BayesianNetwork([Conditional(Discrete("lit", [False, True]), table=[0.4, 0.6])])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write(net, Path(folder, "lamp.json.gz"))
+    ...     read(Path(folder, "lamp.json.gz")).variables["lit"]
+    Discrete('lit', [False, True])
+    """
+    import gzip
+
+    from ..saving import replacing
+
+    if not isinstance(net, Network):
+        raise KnotworkError(f"write() takes a network and then a path, not {net!r} first.")
+    form = _format_of(path)
+    cautions: list[str] = []
+    with _naming(path), replacing(path) as draft:
+        # With no time stamp, one network always gives the same bytes.
+        with gzip.GzipFile(draft, "wb", 6, mtime=0) if _zipped(path) else draft.open("wb") as file:
+            size = 0
+            for line in form.lines(net, cautions):
+                size += file.write(f"{line}\n".encode(errors="backslashreplace"))
+                _check_size(size)
+        for caution in cautions:
+            warnings.warn(f"{os.fspath(path)}: {caution}", stacklevel=2)
+
+
+def _zipped(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(".gz")
+
+
+def _format_of(path: str | os.PathLike[str]) -> _Format:
+    extension = "." + os.fspath(path).lower().removesuffix(".gz").rpartition(".")[2]
+    if extension not in _MODULES:
+        raise FormatError(
+            f"{os.fspath(path)}: the name of a network file must end in one of "
+            f"{', '.join(_MODULES)}, with or without .gz.{suggestion(extension, _MODULES)}"
+        )
+    return cast(_Format, import_module(f"{__package__}.{_MODULES[extension]}"))
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except (FormatError, TooLargeError) as error:
+        raise type(error)(f"{os.fspath(path)}: {error}") from None
+
+
+def _contents(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        if not _zipped(path):
+            return _within_limit(file)
+        import gzip
+        import zlib
+
+        try:
+            return _within_limit(gzip.GzipFile(fileobj=file))
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise FormatError(f"This is not a whole gzip file ({error}).") from None
+
+
+def _within_limit(file: BufferedIOBase) -> bytes:
+    data = file.read(_SMALL_FILE)
+    size = len(data)
+    if size < _SMALL_FILE:
+        return data
+    while piece := file.read(_SMALL_FILE):  # Measure a large file before any of it is kept.
+        size += len(piece)
+        _check_size(size)
+    require_memory(size * _MEMORY_PER_BYTE, "Reading it")
+    file.seek(0)
+    return file.read(size)
+
+
+def _check_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise TooLargeError(
+            f"A network file may hold at most {size_in_words(LARGEST_FILE)}, uncompressed."
+        )
