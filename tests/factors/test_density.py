@@ -22,7 +22,7 @@ def random_density(seed, rows=()):
         pieces = Pieces(knots)
     if rng.random() < 0.4:
         pieces = pieces.clipped(
-            *np.sort(rng.uniform(knots[0], knots[-1], 2)) + [0, rng.integers(2)]
+            *np.sort(rng.uniform(knots[0], knots[-1], 2)) + np.array([0, rng.integers(2)])
         )
     weights = rng.gamma(0.7, size=(*rows, len(pieces), rng.integers(1, 12)))
     weights *= (np.diff(pieces.edges) > 0)[:, None]

@@ -106,7 +106,7 @@ class Density:
         return _plain(self._at_each(self._rows.areas, self._unplaced(x), False))
 
     def sf(self, x: ArrayLike) -> Any:
-        """The probability of a value above `x`, with its relative accuracy kept when it is small."""
+        """The probability of a value above `x`, which keeps its relative accuracy when small."""
         return _plain(self._at_each(self._rows.areas, self._unplaced(x), True))
 
     def ppf(self, q: ArrayLike) -> Any:

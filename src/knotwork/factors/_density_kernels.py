@@ -1,7 +1,7 @@
 """Values, areas, quantiles and peaks of piecewise polynomials in Bernstein form.
 
-`weights` is shaped (rows, pieces, order), as in `Density`. A place on a piece is a pair t and u that
-add up to 1, each measured from its own edge so that it is accurate when it is small.
+`weights` is shaped (rows, pieces, order), as in `Density`. A place on a piece is a pair, t and u,
+that adds up to 1. Each is measured from its own edge, so that it is accurate when it is small.
 """
 
 import math
@@ -49,7 +49,7 @@ def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[fl
 
 @inner_kernel
 def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
-    """Where a polynomial rises through `target`, which it does once: Newton's method in a bracket."""
+    """Where a polynomial rises through `target`, which it does once: bracketed Newton steps."""
     low, high = 0.0, 1.0
     for _ in range(200):
         value, slope = _evaluate(coefficients, degree, t, 1 - t)

@@ -25,9 +25,9 @@ class Tail:
     scale: float
 
     def _log_stretch(self, x: ArrayLike) -> NDArray[np.float64]:
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             log_distance = np.log(np.abs(np.subtract(x, self.knot))) - np.log(self.scale)
-        return np.asarray(np.logaddexp(0.0, log_distance))
+            return np.asarray(np.logaddexp(0.0, log_distance))
 
     def log_shape(self, x: ArrayLike) -> NDArray[np.float64]:
         """The logarithm of the shape, which is 1 at the knot."""
