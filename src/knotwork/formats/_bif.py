@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..errors import listing
 from ..networks import BayesianNetwork, Network
 from ._description import Description, Family
 from ._export import Spelling, nodes_of, rows_of
@@ -89,55 +88,25 @@ def _table(source: Source, description: Description, family: Family, body: str, 
     table = _plain_rows(family, body) if family.parents else None
     if table is not None:
         return table
-    name = family.child.name
     *entries, rest = body.split(";")
     if rest.strip():
         raise source.error(at + len(body) - len(rest), f"{excerpt(rest)} needs a ';' after it.")
-    given: dict[str | tuple[int, ...], Floats] = {}
+    rows = []
+    lists: dict[str, Floats] = {}
     for entry in entries:
-        if entry.strip():
-            key, values = _entry(source, description, family, entry, at)
-            if key in given:
-                raise source.error(at, f"{excerpt(entry)} repeats an entry of {name!r}.")
-            given[key] = values
+        if found := _ENTRY.fullmatch(entry):
+            values = source.numbers(found[3].replace(",", " "), at + found.start(3))
+            if not found[1]:
+                rows.append((at, _words(found[2], len(family.parents)), values))
+            elif lists.setdefault(found[1], values) is not values:
+                raise source.error(at, f"{family.child.name!r} has a second {found[1]!r}.")
+        elif entry.strip():
+            raise source.error(at, f"Expected 'table', 'default' or a row, not {excerpt(entry)}.")
         at += len(entry) + 1
-    whole, default = given.pop("table", None), given.pop("default", None)
-    if whole is not None:
-        table = description.table(family, whole, child_first=True)
-    elif default is not None:
-        table = np.tile(default, (*family.shape[:-1], 1))
-    elif len(given) == math.prod(family.shape[:-1]):
-        table = np.empty(family.shape)
-    else:
-        row = next(row for row in np.ndindex(family.shape[:-1]) if row not in given)
-        labels = listing(parent.states[i] for parent, i in zip(family.parents, row, strict=True))
-        raise source.error(family.at, f"The table of {name!r} lacks the row ({labels}).")
-    for key, values in given.items():
-        table[key] = values
-    return table
-
-
-def _entry(
-    source: Source, description: Description, family: Family, entry: str, at: int
-) -> tuple[str | tuple[int, ...], Floats]:
-    """An entry's keyword, or the positions of its labels, and then its numbers."""
-    name, found = family.child.name, _ENTRY.fullmatch(entry)
-    if not found:
-        raise source.error(at, f"Expected 'table', 'default' or (labels), not {excerpt(entry)}.")
-    values = source.numbers(found[3].replace(",", " "), at + found.start(3))
-    if found[1] != "table" and len(values) != family.shape[-1]:
-        raise source.error(
-            at, f"A row of {name!r} needs {family.shape[-1]} numbers, not {len(values)}."
-        )
-    if found[1]:
-        return found[1], values
-    labels = _words(found[2], len(family.parents))
-    if len(labels) != len(family.parents):
-        raise source.error(
-            at, f"A row of {name!r} needs {len(family.parents)} labels, not {len(labels)}."
-        )
-    pairs = zip(family.parents, labels, strict=True)
-    return tuple(description.built(at, parent.index, label) for parent, label in pairs), values
+    whole = (
+        description.table(family, lists["table"], child_first=True) if "table" in lists else None
+    )
+    return description.placed(family, rows, lists.get("default"), whole)
 
 
 def _plain_rows(family: Family, body: str) -> Floats | None:
@@ -149,15 +118,14 @@ def _plain_rows(family: Family, body: str) -> Floats | None:
     before, *pieces = body.replace(",", " ").replace(")", "(").split("(")
     if len(pieces) != 2 * rows or before.strip():
         return None
-    # A marker after each row shows that the rows are of equal length.
-    labels = " ; ".join(pieces[::2]).split()
-    numbers = " ".join(pieces[1::2])
-    if len(labels) != rows * step - 1 or not all(p.rstrip()[-1:] == ";" for p in pieces[1::2]):
+    # Markers between the rows show that these are of equal length.
+    labels, numbers = " ; ".join(pieces[::2]).split(), " -1 ".join(pieces[1::2])
+    if len(labels) != rows * step - 1 or numbers.count(";") != rows:
         return None
     try:
-        values = floats(numbers.replace(";", " -1 ")).reshape(rows, width + 1)
+        values = floats(f"{numbers.replace(';', ' ')} -1").reshape(rows, width + 1)
         index = tuple(
-            list(map(parent.positions.__getitem__, labels[axis::step]))
+            np.fromiter(map(parent.positions.__getitem__, labels[axis::step]), np.intp, rows)
             for axis, parent in enumerate(family.parents)
         )
     except (KeyError, ValueError):
@@ -168,8 +136,10 @@ def _plain_rows(family: Family, body: str) -> Floats | None:
 
 
 _QUOTABLE = r'[^"\r\n]*'
-_NAMES = Spelling(_QUOTABLE, r"(?a)[A-Za-z_][\w.]*")
-_LABELS = Spelling(_QUOTABLE, r"(?a)[A-Za-z_][\w.]*|\d+")
+_KEYWORD = "network|variable|probability|property|type|discrete|default|table"
+_IDENTIFIER = rf"(?a:(?!(?:{_KEYWORD})\Z|\d+[eE]-?\d+\Z)\d*[A-Za-z_][\w.%?-]*)"
+_NAMES = Spelling(_QUOTABLE, _IDENTIFIER)
+_LABELS = Spelling(_QUOTABLE, f"{_IDENTIFIER}|-?[0-9]+")
 _BARE = re.compile(r'(?:[^\s{}()\[\];,|"/]|/(?![/*]))+')
 
 

@@ -1,7 +1,7 @@
 """A network as every program's file describes it: named states, then a table for each family."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -75,10 +75,14 @@ class Description:
         if name in self.variables:
             raise self.error(at, f"The variable {name!r} is declared twice.")
         if isinstance(states, int):
-            self._reserve(at, states * _ENTRIES_PER_STATE, f"The {states:,} states of {name!r}")
+            self.reserve_states(at, name, states)
         self.variables[name] = variable = self.built(at, Discrete, name, states)
         self._declared_at[name] = at
         return variable
+
+    def reserve_states(self, at: int, name: str, count: int) -> None:
+        """Make sure of room for states that a file counts without listing them."""
+        self._reserve(at, count * _ENTRIES_PER_STATE, f"The {count:,} states of {name!r}")
 
     def scope(self, at: int, names: Sequence[str]) -> tuple[list[Discrete], tuple[int, ...]]:
         """The variables of a table that is about to be read, and its shape, if there is room."""
@@ -117,6 +121,43 @@ class Description:
             numbers = numbers.reshape(family.shape[-1], -1).T
         return numbers.reshape(family.shape)
 
+    def placed(
+        self,
+        family: Family,
+        rows: Iterable[tuple[int, Sequence[str], Floats]],
+        default: Floats | None = None,
+        whole: Floats | None = None,
+    ) -> Floats:
+        """A table from rows, each with its place in the file and its parents' labels.
+
+        The rest comes from the `whole` table, or else from the `default` row.
+        """
+        name, parents = family.child.name, family.parents
+        given: dict[tuple[int, ...], Floats] = {}
+        for at, labels, row in rows:
+            if len(labels) != len(parents):
+                raise self.error(
+                    at, f"A row of {name!r} needs {len(parents)} labels, not {len(labels)}."
+                )
+            pairs = zip(parents, labels, strict=True)
+            index = tuple(self.built(at, parent.index, label) for parent, label in pairs)
+            if index in given:
+                raise self.error(at, f"{name!r} has two rows for ({listing(labels)}).")
+            given[index] = self._row(at, family, row)
+        if whole is not None:
+            table = whole
+        elif default is not None:
+            table = np.tile(self._row(family.at, family, default), (*family.shape[:-1], 1))
+        elif len(given) == math.prod(family.shape[:-1]):
+            table = np.empty(family.shape)
+        else:
+            index = next(index for index in np.ndindex(family.shape[:-1]) if index not in given)
+            absent = listing(parent.states[at] for parent, at in zip(parents, index, strict=True))
+            raise self.error(family.at, f"The table of {name!r} lacks the row ({absent}).")
+        for index, row in given.items():
+            table[index] = row
+        return table
+
     def certain(self, family: Family, outcomes: Sequence[str]) -> Floats:
         """The table of a child that takes one given state for each combination of its parents."""
         rows = math.prod(family.shape[:-1])
@@ -149,6 +190,12 @@ class Description:
         except KnotworkError as error:  # A cycle, which the message spells out.
             named = [at for name, at in self._defined_at.items() if f"{name!r} ->" in str(error)]
             raise self.error(max(named, default=end), str(error)) from None
+
+    def _row(self, at: int, family: Family, row: Floats) -> Floats:
+        if len(row) != len(family.child):
+            name, width = family.child.name, len(family.child)
+            raise self.error(at, f"A row of {name!r} needs {width} numbers, not {len(row)}.")
+        return row
 
     def _reserve(self, at: int, entries: float, what: str) -> None:
         if self._entries + entries > MOST_ENTRIES:

@@ -1,10 +1,12 @@
 """What the writers of other programs' formats share: checks of what fits, and numbers as text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..errors import FormatError, listing
+from ..graphs import parents_first
 from ..networks import BayesianNetwork, Network
 from ..variables import Discrete
 from ._source import Floats
@@ -94,3 +96,15 @@ def rows_of(table: Floats, separator: str = " ") -> Iterator[str]:
     for start in range(0, len(rows), 4096):
         for row in rows[start : start + 4096].tolist():
             yield separator.join(map(repr, row))
+
+
+def positions_of(nodes: dict[str, Node]) -> dict[str, tuple[int, int]]:
+    """A place in pixels for each node, after and below its parents, for editors to draw it at."""
+    levels: dict[str, int] = {}
+    filled: Counter[int] = Counter()
+    positions = {}
+    for name in parents_first({name: node.parents for name, node in nodes.items()}):
+        level = levels[name] = max((levels[p] + 1 for p in nodes[name].parents), default=0)
+        positions[name] = (20 + 130 * filled[level], 20 + 90 * level)
+        filled[level] += 1
+    return positions

@@ -53,7 +53,7 @@ class Source:
 
 
 def _decoded(data: bytes) -> str:
-    encoding = "ascii"
+    encoding: str | None = "ascii"
     if not data.isascii():  # Importing chardet takes longer than reading most networks.
         import chardet
 

@@ -14,6 +14,7 @@ from ._export import discrete_variables, rows_of
 from ._source import Floats, Source, excerpt
 
 _COMMENT = re.compile("#.*")
+_AGRUM_SCOPE = re.compile(rb"^\d+(?: \d+)+   # \S", re.MULTILINE)
 _KIND = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
 
 
@@ -63,7 +64,13 @@ def parse(data: bytes) -> Network:
         [str(numbers.whole("a variable", count)) for _ in range(numbers.whole("a scope's size"))]
         for _ in range(numbers.whole("the number of tables"))
     ]
-    net = (_bayesian if kind[1].upper() == "BAYES" else _markov)(numbers, description, scopes)
+    if kind[1].upper() == "MARKOV":
+        net = _markov(numbers, description, scopes)
+    else:
+        # aGrUM, known by the way it names every scope, lists the parents in the opposite order.
+        if len(_AGRUM_SCOPE.findall(data)) == len(scopes):
+            scopes = [names[-2::-1] + names[-1:] for names in scopes]
+        net = _bayesian(numbers, description, scopes)
     numbers.finish()
     return net
 
