@@ -3,6 +3,7 @@
 from ._categorical import Categorical
 from ._conditional import Conditional
 from ._density import Density
+from ._evaluation import distributions
 from ._factor import Factor, eliminate, product
 
-__all__ = ["Categorical", "Conditional", "Density", "Factor", "eliminate", "product"]
+__all__ = ["Categorical", "Conditional", "Density", "Factor", "distributions", "eliminate", "product"]

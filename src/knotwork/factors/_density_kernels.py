@@ -173,7 +173,7 @@ def quantiles(
                 last = middle
         piece = count - 1 - first if upper else first
         _integrate(weights[row, piece], upper, scratch)
-        rest = min(mass[n] - passed[row, first], scratch[order])
+        rest: float = min(mass[n] - passed[row, first], scratch[order])
         pieces[n], shares[n] = piece, rest / scratch[order]
         low, high = edges[piece], edges[piece + 1]
         step = (high - low) * _solve(scratch, order, rest, min(max(shares[n], 1e-3), 1.0))

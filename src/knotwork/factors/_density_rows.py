@@ -115,7 +115,7 @@ class DensityRows:
     def support(self) -> tuple[Floats, Floats]:
         """The outer edges of the pieces that have any mass."""
         logs = self.log_weights
-        alive = (logs > -np.inf).any(axis=2) if len(logs) else self.masses > 0
+        alive = logs.max(axis=2) > -np.inf if len(logs) else self.masses > 0
         return self.edges[alive.argmax(axis=1)], self.edges[::-1][alive[:, ::-1].argmax(axis=1)]
 
     def deviations(self) -> Floats:

@@ -53,7 +53,7 @@ class Pieces:
         pieces = self.edges[first + 1 : last + 1].searchsorted(x, side="right") + first
         if self.right is not None and first < last == len(self) - 1:
             pieces[x == self.right.knot] = last - 1
-        return pieces
+        return np.asarray(pieces)
 
     def moments(self, order: int) -> NDArray[np.float64]:
         """The means, then the standard deviations, of `order` components on each piece in turn.
