@@ -6,4 +6,12 @@ from ._density import Density
 from ._evaluation import distributions
 from ._factor import Factor, eliminate, product
 
-__all__ = ["Categorical", "Conditional", "Density", "Factor", "distributions", "eliminate", "product"]
+__all__ = [
+    "Categorical",
+    "Conditional",
+    "Density",
+    "Factor",
+    "distributions",
+    "eliminate",
+    "product",
+]
