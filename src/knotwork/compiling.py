@@ -1,15 +1,33 @@
 """The one place that holds Numba's options. Importing it imports Numba, so do that late."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # These flags let sums vectorise and still keep NaN and infinity, which the kernels test for.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Logs that a kernel is being compiled. Numba reports nothing for one that it finds on disk."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("knotwork."):
+            logging.getLogger(__name__).info(
+                "compiling the code that this needs. It is kept, so later runs start sooner."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -1,9 +1,14 @@
 """Find the command, run it, and turn whatever goes wrong into one line and an exit status."""
 
+import logging
 import os
+import re
+import shlex
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
@@ -32,8 +37,92 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="knotwork", message="knotwork %(version)s")
 def knotwork() -> None:
-    """Exact inference in Bayesian networks with discrete and continuous variables."""
+    """Exact inference in Bayesian networks with discrete and continuous variables.
+
+    \b
+    A MODEL is a .json, .bif, .xmlbif, .net, .xdsl, .dne or .uai file.
+    A TABLE is a .csv, .tsv, .parquet or .xlsx file.
+
+    \b
+    Example:
+      knotwork learn patients.csv -o model.json
+      knotwork query model.json outcome --given smoker=yes --given age=60..70
+    """
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    knotwork.main(arguments)
+    """Run a command, by default that of the command line, and exit with its status."""
+    with _notes():
+        status = _run(arguments)
+    sys.exit(status)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with knotwork.make_context("knotwork", arguments) as context:
+            knotwork.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        used = getattr(error, "ctx", None)
+        hint = f" See '{used.command_path} --help'." if used else ""
+        note(f"Error: {error.format_message()}{hint}")
+        return error.exit_code
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141  # As a shell reports SIGPIPE.
+    except (KnotworkError, OSError, MemoryError) as error:
+        note(f"Error: {_with_options(_reason(error))}")
+        return 1
+    return 0
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Ask for less, or close other programs."
+    if isinstance(error, OSError) and error.strerror:
+        where = error.filename2 or error.filename
+        return f"{where}: {error.strerror}." if where else f"{error.strerror}."
+    return str(error)
+
+
+def _with_options(message: str) -> str:
+    """A message from the library, with its advice on arguments turned into advice on options."""
+
+    def option(found: re.Match[str]) -> str:
+        return f"--{found[1]} {shlex.quote(found[2] or '')}"
+
+    message = re.sub(r"""read_table\(path, (\w+)=\[?(?:['"](.*?)['"])?\]?\)""", option, message)
+    message = re.sub(r"bounds=\{'(.*?)': \(-math.inf, math.inf\)\}", r"--bounds '\1=..'", message)
+    return re.sub(r"""invalid=['"]missing['"]""", "--invalid missing", message)
+
+
+@contextmanager
+def _notes() -> Iterator[None]:
+    """Show each of the library's warnings and notices once, as a line on standard error."""
+    shown = set()
+
+    def show(message: object, *where: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            note(f"Note: {_with_options(str(message))}")
+
+    class Notices(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            show(record.getMessage())
+
+    logger, notices = logging.getLogger("knotwork"), Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notices)
+    try:
+        with warnings.catch_warnings(action="always", category=UserWarning):
+            warnings.showwarning = show  # type: ignore[assignment]
+            yield
+    finally:
+        logger.removeHandler(notices)

@@ -26,3 +26,30 @@ missing = click.option(
 decimal = click.option(
     "--decimal", metavar="MARK", help="The decimal mark, '.' or ',', if the file leaves a doubt."
 )
+sheet = click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+invalid = click.option(
+    "--invalid",
+    type=click.Choice(["raise", "missing"]),
+    default="raise",
+    help="Stop at an unknown state or a value out of bounds (the default), or take it as missing.",
+)
+table_out = click.option(
+    "-o",
+    "--output",
+    type=FILE,
+    metavar="TABLE",
+    help="A .csv, .tsv, .parquet or .xlsx file. Default: CSV on standard output.",
+)
+given = click.option(
+    "-g",
+    "--given",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Evidence: a state, a number, a range LOW..HIGH, or states A,B. Repeat for more.",
+)
+do = click.option(
+    "--do",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set a variable by intervention, which cuts it from its parents.",
+)

@@ -1,12 +1,24 @@
-"""Frames and data files into columns of numbers, and back. Importing this imports pandas."""
+"""Frames and data files into columns of numbers, and back."""
 
-from ._decoding import decode, fill_gaps
-from ._encoding import Encoded, encode
-from ._frames import Table, as_frame, row_name
-from ._typing import Typed, infer_variables
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._labels import match_states
+
+if TYPE_CHECKING:
+    from ._columns import Reading
+    from ._decoding import decode, fill_gaps
+    from ._encoding import Encoded, encode
+    from ._frames import Table, as_frame, row_name, to_arrow
+    from ._patching import patched, wider_types
+    from ._reading import Chunk, naming, read_chunks, read_table, read_text_rows
+    from ._typing import Typed, infer_variables
+    from ._writing import keeps_types, write_chunks
 
 __all__ = [
+    "Chunk",
     "Encoded",
+    "Reading",
     "Table",
     "Typed",
     "as_frame",
@@ -14,5 +26,37 @@ __all__ = [
     "encode",
     "fill_gaps",
     "infer_variables",
+    "keeps_types",
+    "match_states",
+    "naming",
+    "patched",
+    "read_chunks",
+    "read_table",
+    "read_text_rows",
     "row_name",
+    "to_arrow",
+    "wider_types",
+    "write_chunks",
 ]
+
+# These need pandas, which a program that only matches labels should not wait for.
+_MODULES = {
+    "_columns": ("Reading",),
+    "_decoding": ("decode", "fill_gaps"),
+    "_encoding": ("Encoded", "encode"),
+    "_frames": ("Table", "as_frame", "row_name", "to_arrow"),
+    "_patching": ("patched", "wider_types"),
+    "_reading": ("Chunk", "naming", "read_chunks", "read_table", "read_text_rows"),
+    "_typing": ("Typed", "infer_variables"),
+    "_writing": ("keeps_types", "write_chunks"),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(
+            name, getattr(import_module(f".{_HOMES[name]}", __name__), name)
+        )

@@ -68,37 +68,43 @@ def fill_gaps(
     A column keeps its type wherever that can hold the new values.
 
     >>> frame = pd.DataFrame({"dose": [2.0, None], "note": ["a", None]})
-    >>> fill_gaps(frame, [Discrete("dose", ["1", "2"])], {"dose": np.array([1, 0])})["dose"].tolist()
+    >>> fill_gaps(frame, [Discrete("dose", ["1", "2"])], {"dose": np.array([1, 0])}).dose.tolist()
     [2.0, 1.0]
     """
     filled = frame.copy()
     for variable in variables:
         if variable.name in frame.columns and variable.name in columns:
             cells, column = frame[variable.name], columns[variable.name]
+            if not (gaps := gaps_in(cells, variable)).any():
+                continue
             if isinstance(variable, Discrete):
-                filled[variable.name] = _fill_states(cells, variable, column)
+                filled[variable.name] = _fill_states(cells, gaps, variable, column[gaps])
             else:
-                filled[variable.name] = _fill_numbers(cells, column)
+                filled[variable.name] = _fill_numbers(cells, gaps, column[gaps])
     return filled
 
 
-def _fill_numbers(cells: pd.Series, column: NDArray[Any]) -> pd.Series:
-    gaps = np.isnan(as_numbers(cells))
-    if not gaps.any():
-        return cells
+def gaps_in(cells: pd.Series, variable: Variable) -> NDArray[np.bool_]:
+    """Which cells of a variable's column are missing."""
+    if not isinstance(variable, Discrete):
+        return np.isnan(as_numbers(cells))
+    codes, labels = distinct(cells)
+    return (np.array([*match_states(variable, labels), MISSING]) == MISSING).take(codes)
+
+
+def _fill_numbers(cells: pd.Series, gaps: NDArray[np.bool_], numbers: NDArray[Any]) -> pd.Series:
     if cells.dtype.kind != "f":
         cells = cells.astype("Float64" if cells.dtype.kind in "iub" else object)
     cells = cells.copy()
-    cells.iloc[gaps] = pd.array(column[gaps], dtype=cells.dtype)
+    cells.iloc[gaps] = pd.array(numbers, dtype=cells.dtype)
     return cells
 
 
-def _fill_states(cells: pd.Series, variable: Discrete, column: NDArray[Any]) -> pd.Series:
-    codes, labels = distinct(cells)
+def _fill_states(
+    cells: pd.Series, gaps: NDArray[np.bool_], variable: Discrete, codes: NDArray[Any]
+) -> pd.Series:
+    labels = distinct(cells)[1]
     positions = match_states(variable, labels)
-    gaps = np.array([*positions, MISSING]).take(codes) == MISSING
-    if not gaps.any():
-        return cells
     # A state is written as the column already writes it: 1.0 among floats, even if it is "1".
     spelled = dict(zip(reversed(positions), reversed(labels), strict=True))
     if cells.dtype.kind in "iufb" and labels:
@@ -107,11 +113,12 @@ def _fill_states(cells: pd.Series, variable: Discrete, column: NDArray[Any]) -> 
         states = [str(state) for state in variable.states]
     else:
         states = list(variable.states)
-    needed = np.flatnonzero(np.bincount(column[gaps]))
+    needed = np.flatnonzero(np.bincount(codes))
     fills = [spelled.get(position, states[position]) for position in needed.tolist()]
     cells = _able_to_hold(cells, fills)
-    places = np.searchsorted(needed, column[gaps])
-    cells.iloc[gaps] = pd.array(fills, dtype=cells.dtype).take(places)
+    places = np.full(len(variable), -1)
+    places[needed] = np.arange(len(needed))
+    cells.iloc[gaps] = pd.array(fills, dtype=cells.dtype).take(places.take(codes))
     return cells
 
 

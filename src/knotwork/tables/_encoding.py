@@ -1,6 +1,6 @@
 """Labels into state positions and cells into floats, checked once so that kernels need not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import KnotworkError, listing
 from ..variables import Continuous, Discrete, Label, Variable
 from ._frames import Table, as_frame, row_name
-from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, match_states
+from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, caseless, match_states
 
 _NARROW_RANGE = 64  # Integers that span no more are looked up by value, without hashing.
 _LARGEST = float(np.finfo(np.float64).max)
@@ -72,13 +72,11 @@ def encode(
 def _check_names(
     frame: pd.DataFrame, named: Mapping[str, Variable], present: set[str], allow_none: bool
 ) -> None:
-    absent = {_bare(name): name for name in named if name not in present}
-    for column in sorted(present - named.keys()) if absent else ():
-        if name := absent.get(_bare(column)):
-            raise KnotworkError(
-                f"The column {column!r} differs from the variable {name!r} only in case or "
-                f"spacing. Rename it to {name!r}, or drop it to leave that variable unobserved."
-            )
+    for column, name in near_names(frame.columns.tolist(), named).items():
+        raise KnotworkError(
+            f"The column {column!r} differs from the variable {name!r} only in case or "
+            f"spacing. Rename it to {name!r}, or drop it to leave that variable unobserved."
+        )
     if not allow_none and present.isdisjoint(named):
         raise KnotworkError(
             f"No column of the table is named after a variable. The columns are "
@@ -86,8 +84,15 @@ def _check_names(
         )
 
 
+def near_names(columns: list[str], variables: Collection[str]) -> dict[str, str]:
+    """For each column that differs only in case or spacing from a variable with none, its name."""
+    absent = {_bare(name): name for name in sorted(set(variables).difference(columns))}
+    extra = [column for column in columns if column not in variables] if absent else []
+    return {column: absent[_bare(column)] for column in extra if _bare(column) in absent}
+
+
 def _bare(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").replace("\ufeff", "").split())
+    return "".join(caseless(name).replace("_", " ").replace("\ufeff", "").split())
 
 
 def distinct(cells: pd.Series) -> tuple[NDArray[np.integer], list[Label]]:

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import KnotworkError, listing
-from ..variables import Variable, name_of
+from ..variables import Named, Variable, name_of, names_of
 
 Table: TypeAlias = Any
 """A pandas or Polars frame, an Arrow table, a mapping of columns, or the path of a data file."""
@@ -17,16 +18,18 @@ FILE_LINE = "line in the file"
 """The name of an index that holds each row's place in a file."""
 
 
-def as_frame(table: Table, variables: Iterable[Variable] = ()) -> pd.DataFrame:
+def as_frame(
+    table: Table, variables: Iterable[Variable] = (), *, discrete: Named | Iterable[Named] = ()
+) -> pd.DataFrame:
     """The table as a pandas frame whose columns have distinct text names.
 
     The columns of a file that belong to `variables` are read as those variables' values, so that
-    nothing about them has to be guessed.
+    nothing about them has to be guessed. `discrete` is as in `read_table`.
 
     >>> as_frame({"rain": ["no", "yes"], 7: [0.5, 1.5]}).columns.tolist()
     ['rain', '7']
     """
-    frame = _convert(table, variables)
+    frame = _convert(table, variables, names_of(discrete))
     if frame.columns.inferred_type != "string":
         frame = frame.set_axis([str(name_of(name)) for name in frame.columns], axis="columns")
     if not frame.columns.is_unique:
@@ -37,13 +40,13 @@ def as_frame(table: Table, variables: Iterable[Variable] = ()) -> pd.DataFrame:
     return frame
 
 
-def _convert(table: Table, variables: Iterable[Variable]) -> pd.DataFrame:
+def _convert(table: Table, variables: Iterable[Variable], discrete: list[str]) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, str | os.PathLike):
         from ._reading import read_for
 
-        return read_for(table, variables)
+        return read_for(table, variables, discrete)
     if isinstance(table, Mapping):
         try:
             return pd.DataFrame(dict(table))
@@ -52,24 +55,24 @@ def _convert(table: Table, variables: Iterable[Variable]) -> pd.DataFrame:
                 f"Each column of a table must be a sequence of the same length: {error}."
             ) from None
     if hasattr(table, "to_arrow") and hasattr(table, "columns"):  # Polars, without string views.
-        return from_arrow(table.to_arrow())
+        return _from_arrow(table.to_arrow())
     if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
-        return from_arrow(pa.table(table))
+        return _from_arrow(pa.table(table))
     raise KnotworkError(
         "A table is a pandas or Polars frame, an Arrow table, a mapping of columns or the path "
         f"of a data file, not {type(table).__name__!r}."
     )
 
 
-def from_arrow(table: pa.Table) -> pd.DataFrame:
-    """A frame in which integers and booleans with gaps are still integers and booleans."""
-    columns = {place: _from_arrow(column) for place, column in enumerate(table.columns)}
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    columns = {place: column_from_arrow(column) for place, column in enumerate(table.columns)}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(table.num_rows), copy=False)
     frame.columns = table.column_names
     return frame
 
 
-def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
+def column_from_arrow(column: pa.ChunkedArray) -> pd.Series:
+    """A column in which integers and booleans with gaps are still integers and booleans."""
     kind = column.type
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64()).to_pandas()
@@ -78,6 +81,29 @@ def _from_arrow(column: pa.ChunkedArray) -> pd.Series:
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return column.to_pandas(types_mapper=lambda _: nullable(kind.to_pandas_dtype()))
     return column.to_pandas()
+
+
+def to_arrow(cells: pd.Series) -> pa.Array:
+    """A column as Arrow holds it. Labels of mixed types become text."""
+    try:
+        column = pa.array(cells, from_pandas=True)
+    except pa.ArrowException:
+        column = pa.array(cells.astype(object).map(str, na_action="ignore"), from_pandas=True)
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """The cells as a CSV file spells them."""
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices)
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowException:  # Lists, and bytes that are not text.
+        return pa.array([None if x is None else str(x) for x in column.to_pylist()], pa.string())
 
 
 def nullable(dtype: Any) -> Any:

@@ -1,6 +1,7 @@
 """What the text of a cell means: a number, a gap, a date, or one of a variable's states."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
@@ -14,7 +15,7 @@ PADDED = r"0\d+"
 """A code such as 007, which would lose its zeros as a number."""
 
 MISSING_NUMBERS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "nil", "missing", "unknown"}
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "missing"}
     | {
         "<na>",
         "#n/a",
@@ -49,13 +50,14 @@ def value_of(label: Label) -> Hashable:
     return {"true": True, "false": False}.get(text.lower(), label)
 
 
-def _trimmed(label: Label) -> str:
-    return str(label).strip()
+def tidy(label: Label) -> str:
+    """A label as text, without spaces around it, and with each accent in one character."""
+    return unicodedata.normalize("NFC", str(label).strip().strip("\0"))
 
 
 def caseless(label: Label) -> str:
     """A label without its case or its spacing."""
-    return " ".join(str(label).casefold().split())
+    return " ".join(tidy(label).casefold().split())
 
 
 def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
@@ -67,9 +69,8 @@ def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
     >>> match_states(Discrete("x", ["2", "TRUE", "Ff", "ff"]), [2.0, "true ", "FF", "ff", ""])
     [0, 1, -2, 3, -1]
     """
-    # True == 1 in Python, but "True" is nearer to True than 1 is, so equality is tried first.
     found = [variable.positions.get(label, UNKNOWN) for label in labels]
-    for key in (_trimmed, caseless, value_of):
+    for key in (tidy, caseless, value_of):
         if UNKNOWN not in found:
             return found
         only: dict[Hashable, int] = {}
@@ -115,6 +116,33 @@ def case_variants(spellings: Mapping[str, object]) -> list[list[str]]:
     for spelling in spellings:
         groups[spelling.lower()].append(spelling)
     return [forms for forms in groups.values() if len(forms) > 1]
+
+
+MOST_LEVELS = 20
+"""A numeric column with more distinct values is continuous."""
+
+is_id_name = re.compile(
+    r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row[\W_]?(?:n|no|num|number|names?)?"
+    r"|unnamed: \d+)|.*[a-z]I[Dd]"
+).fullmatch
+
+_AMOUNT = r"[+-]?\d[\d.,]*"
+_is_dressed_number = re.compile(
+    rf"-?[$€£¥] ?{_AMOUNT}|{_AMOUNT}(?:\s?[%$€£¥-]|\s[^\d\s]{{1,5}})|\({_AMOUNT}\)"
+).fullmatch
+
+
+def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: bool) -> bool:
+    """Whether the words in a column, with their counts, are slips among measurements.
+
+    `numbers` counts the distinct numbers, `cells` the cells that hold them, and `fractions` says
+    whether any is not whole. Numbers with a unit or a currency sign are slips too.
+    """
+    if numbers + len(words) > MOST_LEVELS and all(_is_dressed_number(str(w)) for w in words):
+        return True
+    measured = numbers > MOST_LEVELS or (numbers > 3 and (fractions or 2 * numbers > cells))
+    few = 4 * sum(words.values()) <= cells and len(words) <= max(MOST_LEVELS, numbers / 100)
+    return measured and few
 
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -2,10 +2,10 @@
 
 import datetime
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -17,17 +17,20 @@ from ..variables import Continuous, Discrete, Label, Named, Variable, name_of, n
 from ._decoding import ORDERED
 from ._encoding import as_numbers, distinct
 from ._frames import Table, as_frame, row_name
-from ._labels import MISSING_NUMBERS, is_blank, is_date, merge_spellings, value_of
-
-MOST_LEVELS = 20
-"""A numeric column with more distinct values is continuous."""
+from ._labels import (
+    MISSING_NUMBERS,
+    MOST_LEVELS,
+    are_strays,
+    is_blank,
+    is_date,
+    is_id_name,
+    merge_spellings,
+    tidy,
+    value_of,
+)
 
 _FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
 _MOSTLY = 0.8
-_ID_NAME = re.compile(
-    r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row[\W_]?(?:n\w*)?|unnamed: \d+)"
-    r"|.*[a-z]I[Dd]"
-)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,8 @@ def infer_variables(
     >>> typed.variables, typed.skipped
     ({'rain': Discrete('rain', ['no', 'yes'])}, {'site': 'constant'})
     """
-    frame = as_frame(frame)
     discrete, continuous = set(names_of(discrete)), set(names_of(continuous))
+    frame = as_frame(frame, discrete=discrete)
     if isinstance(bounds, Mapping):
         limits = {name_of(name): pair for name, pair in bounds.items()}
         continuous |= limits.keys()
@@ -85,7 +88,7 @@ def infer_variables(
 
 
 def _kind(frame: pd.DataFrame, name: str) -> str:
-    """ "discrete", "continuous", or the reason to leave the column out."""
+    """Either "discrete" or "continuous", or else the reason to leave the column out."""
     cells = frame[name]
     if cells.dtype.kind in "mM" or isinstance(cells.dtype, pd.PeriodDtype):
         return "date"
@@ -100,29 +103,40 @@ def _kind(frame: pd.DataFrame, name: str) -> str:
     observed = counts.total()
     if _mostly_dates(counts):
         return "date"
-    if len(counts) > MOST_LEVELS and not isinstance(cells.dtype, pd.CategoricalDtype):
-        words = [label for label in counts if not _is_number_or_gap(label)]
-        if not words:
+    if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        numbers = _numbers_among(frame, name, counts)
+        if numbers > MOST_LEVELS:
             return "identifier" if _numbers_rows(cells) else "continuous"
-        strays = sum(counts[word] for word in words)
-        codes = any(isinstance(word, str) and word.isdigit() for word in words)
-        mostly_numbers = strays < (1 - _MOSTLY) * observed and len(words) < len(counts) / 2
-        if mostly_numbers and not codes and not _ID_NAME.fullmatch(name):
-            row = int(np.isinf(as_numbers(cells)).argmax())
-            raise KnotworkError(
-                f"{row_name(frame, row)}, column {name!r}: {cells.iloc[row]!r} is not a number, "
-                "as most of the column is. Correct the cell or empty it, or declare the column "
-                "discrete."
-            )
     if len(counts) == observed >= _FEWEST_NAMES and cells.dtype.kind not in "iuf":
         return "identifier"
-    if len(counts) > MOST_LEVELS and (len(counts) > observed / 2 or _ID_NAME.fullmatch(name)):
+    if len(counts) > MOST_LEVELS and (len(counts) > observed / 2 or is_id_name(name)):
         return "identifier"
-    return "identifier" if len(counts) == observed and _ID_NAME.fullmatch(name) else "discrete"
+    return "identifier" if len(counts) == observed and is_id_name(name) else "discrete"
 
 
-def _is_number_or_gap(label: Label) -> bool:
-    return isinstance(value_of(label), Real) or str(label).lower() in MISSING_NUMBERS
+def _numbers_among(frame: pd.DataFrame, name: str, counts: Counter[Label]) -> int:
+    """How many distinct numbers a column of text or objects holds, or 0 if it holds words."""
+    values = {label: value_of(label) for label in counts}
+    numbers = {label: value for label, value in values.items() if isinstance(value, Real | Decimal)}
+    words = {
+        label: count
+        for label, count in counts.items()
+        if label not in numbers and str(label).lower() not in MISSING_NUMBERS
+    }
+    if not words:
+        return len(numbers)
+    codes = is_id_name(name) or any(str(word).isdigit() for word in words)
+    fractions = any(value % 1 for value in numbers.values())
+    if not codes and are_strays(
+        words, len(numbers), sum(map(counts.__getitem__, numbers)), fractions
+    ):
+        row = int(np.isinf(as_numbers(frame[name])).argmax())
+        raise KnotworkError(
+            f"{row_name(frame, row)}, column {name!r}: {frame[name].iloc[row]!r} is not a number, "
+            "and the column looks numeric. Correct the cell or empty it, or declare the column "
+            "discrete."
+        )
+    return 0
 
 
 def _mostly_dates(counts: Counter[Label]) -> bool:
@@ -137,7 +151,7 @@ def _mostly_dates(counts: Counter[Label]) -> bool:
 def _numbers_rows(cells: pd.Series) -> bool:
     """Whether a numeric column is named as an identifier, or counts the rows off one by one."""
     values = as_numbers(cells)
-    if _ID_NAME.fullmatch(cells.name):
+    if is_id_name(cells.name):
         return bool(np.all(np.isnan(values) | (values == np.round(values))))
     return cells.dtype.kind in "iu" and np.ptp(values) == len(values) - 1 and cells.is_unique
 
@@ -146,12 +160,12 @@ def _counts(cells: pd.Series) -> Counter[Label]:
     """How often each label occurs. Text that is not a category is tidied as a file's would be."""
     codes, labels = distinct(cells)
     tally = np.bincount(codes.astype(np.intp) + 1, minlength=len(labels) + 1)[1:].tolist()
-    tidy = not isinstance(cells.dtype, pd.CategoricalDtype)
+    loose = not isinstance(cells.dtype, pd.CategoricalDtype)
     counts: Counter[Label] = Counter()
     for label, count in zip(labels, tally, strict=True):
         if count and not is_blank(label):
-            counts[label.strip() if tidy and isinstance(label, str) else label] += count
-    if tidy:
+            counts[tidy(label) if loose and isinstance(label, str) else label] += count
+    if loose:
         words = {label: count for label, count in counts.items() if isinstance(label, str)}
         for spelling, merged in merge_spellings(words).items():
             if merged != spelling:

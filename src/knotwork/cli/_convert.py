@@ -1,0 +1,25 @@
+"""`knotwork convert`: a network from one format into another."""
+
+from pathlib import Path
+
+import click
+
+from . import _options as options
+
+
+@click.command()
+@options.model
+@click.argument("output", type=options.FILE, metavar="NEW_MODEL")
+def convert(model: Path, output: Path) -> None:
+    """Save a network in another format.
+
+    The extension gives the format: .json, .bif, .xmlbif, .net, .xdsl or .uai, each with .gz if you
+    like. Netica's .dne is only read. Only .json holds continuous variables.
+
+    \b
+    Example:
+      knotwork convert hepar2.xdsl hepar2.bif.gz
+    """
+    from ..formats import read, write
+
+    write(read(model), output)

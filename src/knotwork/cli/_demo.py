@@ -1,0 +1,79 @@
+"""`knotwork demo`: a network learned from real data, asked forwards and backwards."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import _options as options
+from ._terminal import styled
+
+_MEASURES = [
+    "age",
+    "sex",
+    "bmi",
+    "blood_pressure",
+    "cholesterol",
+    "ldl",
+    "hdl",
+    "cholesterol_ratio",
+    "log_triglycerides",
+    "glucose",
+]
+
+
+@click.command()
+@click.option("-o", "--output", type=options.FILE, metavar="MODEL", help="Save the network too.")
+def demo(output: Path | None) -> None:
+    """Learn a network from real data, and ask it two questions.
+
+    The data are 442 diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004), as
+    scikit-learn ships them.
+
+    \b
+    Example:
+      knotwork demo -o diabetes.json
+    """
+    from sklearn.datasets import load_diabetes
+
+    from ..formats import write
+    from ..inference import Interval
+    from ..learning import learn
+    from ._posteriors import print_density
+
+    measures, progression = load_diabetes(return_X_y=True, scaled=False)
+    table = dict(zip(_MEASURES, measures.T, strict=True)) | {"progression": progression}
+    print(f"{len(progression)} diabetes patients: ten measurements, and how far the disease had")
+    print("progressed a year later.", flush=True)
+    net = learn(table)
+    print(f"Learned a network of {len(net.variables)} variables and {len(net.arcs)} arcs.")
+
+    def compare(question: str, target: str, cases: dict[str, dict[str, Any]]) -> None:
+        print(f"\n{styled(question, bold=True)}")
+        span = net.query()[target].interval(0.99)
+        for case, evidence in cases.items():
+            print(f"\n{target}, {case}")
+            print_density(net.query(evidence)[target], span)
+
+    compare(
+        "Forwards: what progression should a patient expect?",
+        "progression",
+        {
+            "given bmi = 22 and blood_pressure = 80": {"bmi": 22, "blood_pressure": 80},
+            "given bmi = 34 and blood_pressure = 110": {"bmi": 34, "blood_pressure": 110},
+        },
+    )
+    compare(
+        "Backwards: what does fast progression say about body mass?",
+        "bmi",
+        {
+            "of all patients": {},
+            "given progression of 250 or more": {"progression": Interval(250, float("inf"))},
+        },
+    )
+    print("\nEach answer is a whole distribution, computed exactly from the one network.")
+    if output:
+        write(net, output)
+        print(f"Ask your own: knotwork query {output} progression --given glucose=100..")
+    else:
+        print("Try your own table: knotwork learn TABLE -o model.json")

@@ -1,0 +1,87 @@
+"""Evidence as it is typed: NAME=VALUE, NAME=LOW..HIGH and NAME=A,B."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from ..errors import KnotworkError
+from ..tables import match_states
+from ..variables import Discrete, Label, Variable, look_up
+
+if TYPE_CHECKING:
+    from ..networks import Network
+
+
+def split_setting(setting: str, names: Collection[str]) -> tuple[str, str]:
+    """The two sides of NAME=VALUE, either of which may hold an equals sign.
+
+    >>> split_setting("age=>=65", ["age"])
+    ('age', '>=65')
+    """
+    sides = [
+        (setting[:place].strip(), setting[place + 1 :].strip())
+        for place, letter in enumerate(setting)
+        if letter == "="
+    ]
+    if not sides:
+        raise KnotworkError(f"{setting!r} has no value. Write NAME=VALUE, with no spaces.")
+    return next((pair for pair in sides if pair[0] in names), sides[0])
+
+
+def parse_range(text: str) -> tuple[float, float]:
+    """The ends of LOW..HIGH. One that is left out is infinite.
+
+    >>> parse_range("-2.5..")
+    (-2.5, inf)
+    """
+    low, dots, high = text.partition("..")
+    try:
+        if dots and not high.startswith("."):  # 1...5 could end at 5 or at 0.5.
+            return float(low or -math.inf), float(high or math.inf)
+    except ValueError:
+        pass
+    raise KnotworkError(f"{text!r} is not a range. Write LOW..HIGH, such as 0.5..2 or 65.. .")
+
+
+def parse_evidence(settings: Iterable[str], variables: Mapping[str, Variable]) -> dict[str, Any]:
+    """Evidence as `query` takes it."""
+    evidence = {}
+    for setting in settings:
+        name, text = split_setting(setting, variables)
+        variable = look_up(variables, name)
+        if name in evidence:
+            raise KnotworkError(f"{name!r} is given twice. Give it once.")
+        evidence[name] = _finding(variable, text)
+    return evidence
+
+
+def intervened(net: "Network", settings: Iterable[str]) -> "Network":
+    """The network after the interventions of --do."""
+    from ..networks import BayesianNetwork
+
+    if not (fixed := parse_evidence(settings, net.variables)):
+        return net
+    if not isinstance(net, BayesianNetwork):
+        raise KnotworkError("--do needs a Bayesian network, and this is a Markov network.")
+    return net.do(fixed)
+
+
+def _finding(variable: Variable, text: str) -> Any:
+    from ..inference import Interval, OneOf
+
+    if not isinstance(variable, Discrete):
+        return Interval(*parse_range(text)) if ".." in text else variable.check(text)
+    if match_states(variable, [text])[0] < 0:
+        if "," in text:
+            return OneOf(*(_state(variable, part.strip()) for part in text.split(",")))
+        if ".." in text and all(isinstance(state, Real) for state in variable.states):
+            low, high = parse_range(text)
+            if states := [state for state in variable.states if low <= state <= high]:
+                return OneOf(*states)
+    return _state(variable, text)
+
+
+def _state(variable: Discrete, text: str) -> Label:
+    (position,) = match_states(variable, [text])
+    return variable.states[position if position >= 0 else variable.index(text)]

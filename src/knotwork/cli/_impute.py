@@ -1,0 +1,64 @@
+"""`knotwork impute`: a table with its gaps filled."""
+
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import _options as options
+
+if TYPE_CHECKING:
+    from ..tables import Chunk
+
+
+@click.command()
+@options.model
+@options.table
+@options.table_out
+@click.option(
+    "--method",
+    type=click.Choice(["point", "draw"]),
+    default="point",
+    help="Fill each gap with its mean or mode (the default), or draw a row's gaps together.",
+)
+@options.seed
+@options.invalid
+@options.jobs
+@options.missing
+@options.decimal
+@options.sheet
+def impute(
+    model: Path,
+    table: Path,
+    output: Path | None,
+    method: str,
+    seed: int,
+    invalid: str,
+    jobs: int,
+    **how: Any,
+) -> None:
+    """Fill the missing cells of a table.
+
+    Every other cell stays as it was.
+
+    \b
+    Example:
+      knotwork impute credit.json applications.csv -o complete.csv --method draw
+    """
+    from ..formats import read
+    from ..tables import Reading, patched, wider_types
+    from ._streaming import stream
+
+    net, reading = read(model), Reading(**how)
+    seeds = count(seed, 2**32)  # Each chunk draws its own numbers.
+    types = None
+
+    def answer(chunk: "Chunk") -> Any:
+        nonlocal types
+        filled = net.impute(chunk.frame, method, seed=next(seeds), invalid=invalid, n_jobs=jobs)
+        if types is None:
+            types = wider_types(table, reading, chunk, net.variables)
+        return patched(chunk, filled, net.variables, types)
+
+    stream("Imputing", net, table, reading, output, answer)

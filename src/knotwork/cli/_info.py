@@ -1,0 +1,72 @@
+"""`knotwork info`: what a network holds, and what its inference costs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import TooLargeError
+from . import _options as options
+from ._terminal import print_rows, printable, styled
+
+if TYPE_CHECKING:
+    from ..networks import Network
+    from ..variables import Variable
+
+_MOST_SHOWN = 8
+
+
+@click.command()
+@options.model
+def info(model: Path) -> None:
+    """Show a network's variables, arcs and cost of inference.
+
+    \b
+    Example:
+      knotwork info alarm.bif
+    """
+    from ..formats import read
+    from ..networks import BayesianNetwork, MarkovNetwork
+
+    net = read(model)
+    rows = [["Variable", "Values"]]
+    rows += [[printable(name), _values(variable)] for name, variable in net.variables.items()]
+    variables = _count(len(net.variables), "variable")
+    if isinstance(net, BayesianNetwork):
+        print(f"Bayesian network: {variables}, {_count(len(net.arcs), 'arc')}\n")
+        rows[0].append("Arcs from")
+        for row, conditional in zip(rows[1:], net.conditionals.values(), strict=True):
+            row.append(", ".join(printable(parent.name) for parent in conditional.given))
+    elif isinstance(net, MarkovNetwork):
+        print(f"Markov network: {variables}, {_count(len(net.factors), 'factor')}\n")
+    print_rows([[styled(title, bold=True) for title in rows[0]], *rows[1:]])
+    print(f"\n{_cost(net)}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _values(variable: "Variable") -> str:
+    from ..variables import Discrete
+
+    if not isinstance(variable, Discrete):
+        return "continuous, {:g} to {:g}".format(*variable.bounds)
+    shown = ", ".join(map(printable, variable.states[:_MOST_SHOWN]))
+    return shown if len(variable) <= _MOST_SHOWN else f"{shown}, ... ({len(variable):,} states)"
+
+
+def _cost(net: "Network") -> str:
+    from ..memory import memory_limit, size_in_words
+
+    try:
+        cost = net.cost()
+    except TooLargeError as error:
+        return printable(error)
+    operations = f"{cost.operations:{',.0f' if cost.operations < 1e12 else '.2g'}}"
+    past = f", past the limit of {size_in_words(memory_limit())}" * (cost.memory > memory_limit())
+    return (
+        f"Cost of all posteriors with no evidence: {operations} operations and "
+        f"{size_in_words(cost.memory)} of memory{past}.\n"
+        f"The largest table is over {', '.join(map(printable, cost.largest))}."
+    )

@@ -1,0 +1,143 @@
+"""`knotwork learn`: a network from a table, and a report on how good it is."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import FormatError, KnotworkError, listing, suggestion
+from . import _options as options
+from ._terminal import note, printable
+
+
+def _columns(name: str, help: str) -> Any:
+    return click.option(name, multiple=True, metavar="COLUMN,...", help=help)
+
+
+@click.command()
+@options.table
+@click.option(
+    "-o",
+    "--output",
+    type=options.FILE,
+    required=True,
+    metavar="MODEL",
+    help="Where to save the network; .json keeps everything.",
+)
+@click.option(
+    "--arcs",
+    type=options.FILE,
+    metavar="TABLE",
+    help="Use exactly these arcs: a table with the columns from and to.",
+)
+@click.option("--require", nargs=2, multiple=True, metavar="FROM TO", help="An arc to include.")
+@click.option("--forbid", nargs=2, multiple=True, metavar="FROM TO", help="An arc to leave out.")
+@_columns("--tier", "Repeat, earliest first: no arc runs from a later tier to an earlier one.")
+@click.option("--max-parents", type=int, metavar="N", help="The most parents of any variable.")
+@_columns("--discrete", "Take these columns as labels.")
+@_columns("--continuous", "Take these columns as measurements.")
+@_columns("--ignore", "Leave these columns out.")
+@click.option(
+    "--bounds",
+    multiple=True,
+    metavar="NAME=LOW..HIGH",
+    help="The values that a continuous column can take. An end left out is open.",
+)
+@click.option("--weights", metavar="COLUMN", help="The column that holds each row's weight.")
+@click.option("--smoothing", type=float, metavar="X", help="0 gives plain maximum likelihood.")
+@click.option(
+    "--criterion",
+    type=click.Choice(["auto", "bic", "aic"]),
+    default="auto",
+    help="How the size of the model is chosen.",
+)
+@click.option("--order", type=int, metavar="N", help="The order of the splines.")
+@click.option("--knots", type=int, metavar="N", help="The number of knots, both ends included.")
+@click.option(
+    "--no-report", is_flag=True, help="Skip the test on held-out rows, which learns twice."
+)
+@options.seed
+@options.jobs
+@options.missing
+@options.decimal
+@options.sheet
+def learn(table: Path, output: Path, no_report: bool, **given: Any) -> None:
+    """Learn a network from a table, and report how good it is.
+
+    Column types, arcs and distributions come from the data, except for what the options say.
+    Missing cells are allowed anywhere.
+
+    \b
+    Example:
+      knotwork learn abalone.csv -o abalone.json
+      knotwork learn visits.xlsx -o visits.json --discrete zip --tier age,sex --tier outcome
+    """
+    from .. import learning
+    from ..formats import check_writable, write
+
+    check_writable(output)  # Now, and not after the learning.
+    frame, settings = _read(table, **given)
+    if no_report:
+        network = learning.learn(frame, **settings)
+    else:
+        report = learning.report(frame, **settings)
+        network = report.network
+    write(network, output)
+    if not no_report:
+        print("\n".join(map(printable, str(report).split("\n"))), flush=True)
+    note(f"Saved {output}.")
+
+
+def _read(
+    table: Path,
+    *,
+    arcs: Path | None,
+    tier: Iterable[str],
+    discrete: Iterable[str],
+    continuous: Iterable[str],
+    ignore: Iterable[str],
+    bounds: Iterable[str],
+    jobs: int,
+    missing: Iterable[str] | None,
+    decimal: str | None,
+    sheet: str | None,
+    **settings: Any,
+) -> tuple[Any, dict[str, Any]]:
+    """The frame, and the arguments of `knotwork.learn`."""
+    from ..tables import read_table
+    from ._evidence import parse_range, split_setting
+
+    labels = [*discrete, *ignore]
+    labels += _names(labels, ())
+    frame = read_table(table, missing, decimal=decimal, discrete=labels, sheet=sheet)
+    columns = frame.columns.tolist()
+    for name in _names(ignore, columns):
+        if name not in columns:
+            raise KnotworkError(f"{table} has no column {name!r}.{suggestion(name, columns)}")
+    limits = dict(split_setting(setting, columns) for setting in bounds)
+    return frame.drop(columns=_names(ignore, columns)), settings | {
+        "arcs": _read_arcs(arcs) if arcs else None,
+        "tiers": [_names([names], columns) for names in tier],
+        "discrete": _names(discrete, columns),
+        "continuous": _names(continuous, columns),
+        "bounds": {name: parse_range(text) for name, text in limits.items()} or None,
+        "n_jobs": jobs,
+    }
+
+
+def _names(lists: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """The names in lists with commas. A column's own name may hold one."""
+    return [
+        name.strip() for text in lists for name in ([text] if text in columns else text.split(","))
+    ]
+
+
+def _read_arcs(path: Path) -> list[tuple[str, str]]:
+    from ..tables import read_text_rows
+
+    header, *rows = read_text_rows(path)
+    places = {name.lower(): place for place, name in enumerate(header)}
+    if not {"from", "to"} <= places.keys():
+        raise FormatError(f"{path} needs the columns 'from' and 'to', and has {listing(header)}.")
+    return [(row[places["from"]], row[places["to"]]) for row in rows]

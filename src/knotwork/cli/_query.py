@@ -1,0 +1,64 @@
+"""`knotwork query`: posteriors under evidence."""
+
+from pathlib import Path
+
+import click
+
+from ..errors import KnotworkError
+from . import _options as options
+from ._terminal import print_json, styled
+
+
+@click.command()
+@options.model
+@click.argument("targets", nargs=-1, metavar="[TARGET]...")
+@options.given
+@click.option(
+    "--evidence", "evidence_file", type=options.FILE, metavar="FILE", help="A UAI evidence file."
+)
+@options.do
+@options.as_json
+@options.plot
+def query(
+    model: Path,
+    targets: tuple[str, ...],
+    given: tuple[str, ...],
+    evidence_file: Path | None,
+    do: tuple[str, ...],
+    as_json: bool,
+    plot: Path | None,
+) -> None:
+    """Show exact posteriors, given evidence.
+
+    With no TARGET, it shows every variable that is not observed exactly. Either end of a range may
+    be left out.
+
+    \b
+    Example:
+      knotwork query abalone.json rings --given sex=I --given length=0.2..0.4
+    """
+    from ..formats import read, read_evidence
+    from ..variables import look_up
+    from ._evidence import intervened, parse_evidence
+    from ._posteriors import as_data, print_posteriors
+
+    net = intervened(read(model), do)
+    for target in targets:
+        look_up(net.variables, target)
+    evidence = parse_evidence(given, net.variables)
+    for name, state in read_evidence(evidence_file, net).items() if evidence_file else ():
+        if evidence.setdefault(name, state) != state:
+            raise KnotworkError(f"--given and {evidence_file} differ on {name!r}. Give it once.")
+    posterior = net.query(evidence)
+    answers = {name: posterior[name] for name in targets} if targets else posterior.marginals()
+    log_evidence = float(posterior.log_evidence)
+    if plot:
+        from ..plotting import save
+
+        save(net.plot(evidence), plot)
+    if as_json:
+        posteriors = {name: as_data(answer) for name, answer in answers.items()}
+        print_json({"log_evidence": log_evidence, "posteriors": posteriors})
+        return
+    print_posteriors(answers)
+    print(styled(f"log evidence {log_evidence:z.6f}", dim=True))

@@ -1,0 +1,56 @@
+"""`knotwork sample`: synthetic rows, drawn exactly."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import _options as options
+
+
+@click.command()
+@options.model
+@click.option(
+    "-n",
+    "--rows",
+    type=click.IntRange(0),
+    required=True,
+    metavar="ROWS",
+    help="How many rows to draw.",
+)
+@options.table_out
+@options.given
+@options.do
+@options.seed
+def sample(
+    model: Path,
+    rows: int,
+    output: Path | None,
+    given: tuple[str, ...],
+    do: tuple[str, ...],
+    seed: int,
+) -> None:
+    """Draw rows from a network, given any evidence.
+
+    \b
+    Example:
+      knotwork sample abalone.json -n 1000000 -o synthetic.parquet --given sex=F
+    """
+    import pyarrow as pa
+
+    from ..formats import read
+    from ..progress import progress
+    from ..tables import to_arrow, write_chunks
+    from ._evidence import intervened, parse_evidence
+
+    net = intervened(read(model), do)
+    evidence = parse_evidence(given, net.variables)
+
+    def tables() -> Iterator[Any]:
+        for frame in net.sample_chunks(rows, evidence, seed=seed) if rows else [net.sample(0)]:
+            yield pa.table({name: to_arrow(column) for name, column in frame.items()})
+            advance(len(frame))
+
+    with progress("Sampling", rows) as advance:
+        write_chunks(tables(), output)

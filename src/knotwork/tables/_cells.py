@@ -1,0 +1,100 @@
+"""Rows of a file before their text is interpreted, and which of those rows are data."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import FormatError
+from ._frames import FILE_LINE
+
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some rows of a file: empty cells are null, and `index` has each row's line or row number."""
+
+    table: pa.Table
+    index: pd.Index
+    done: float = 1.0
+    """The share of the file that has been read."""
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Cells":
+        table = self.table[rows] if isinstance(rows, slice) else self.table.filter(rows)
+        return replace(self, table=table, index=self.index[rows])
+
+    def where(self, row: int) -> str:
+        return f"{'Line' if self.index.name == FILE_LINE else 'Row'} {self.index[row]}"
+
+
+def joined(parts: list[Cells]) -> Cells:
+    table = pa.concat_tables([part.table for part in parts])
+    return Cells(table, parts[0].index.append([part.index for part in parts[1:]]), parts[-1].done)
+
+
+def named(cells: Cells, names: list[str]) -> Cells:
+    """The cells under their names, without the columns that have none, which must be empty."""
+    for place, name in enumerate(names):
+        if not name and not (blank := _blank(cells.table.column(place))).all():
+            raise FormatError(
+                f"{cells.where(int(blank.argmin()))} has a value in column {place + 1}, which has "
+                "no name. Name the column, or remove the value."
+            )
+    table = cells.table.select([place for place, name in enumerate(names) if name])
+    return replace(cells, table=table.rename_columns([name for name in names if name]))
+
+
+def data_rows(parts: Iterable[Cells], keep_inner: bool) -> Iterator[Cells]:
+    """The rows without the empty ones that spreadsheets leave. At least one part comes out.
+
+    A row of empty cells is a case with nothing observed if every column has gaps in other rows
+    too. With `keep_inner` it also is if any data follow it, so that answers line up with rows.
+    """
+    held: list[Cells] = []  # Empty rows whose fate depends on what follows.
+    gapped: set[int] = set()
+    last = None
+    for part in parts:
+        empty = _empty_rows(part.table)
+        count = int(empty.sum())
+        gapped |= {p for p, column in enumerate(part.table.columns) if column.null_count > count}
+        end = len(empty) - int(empty[::-1].argmin()) if count < len(empty) else 0
+        if len(gapped) == part.table.num_columns:
+            end = len(empty)
+        elif count and not keep_inner:
+            part, end = part[~empty], len(empty) - count
+        if end or last is None:
+            last, held = joined([*held, part[:end]]), []
+            yield last
+        held.append(part[end:])
+    if last is not None:
+        _refuse_totals(last)
+
+
+def _blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+    blank = pc.fill_null(pc.utf8_is_space(column), True)
+    return np.array(blank.to_numpy(), dtype=bool)
+
+
+def _empty_rows(table: pa.Table) -> NDArray[np.bool_]:
+    empty = np.ones(table.num_rows, dtype=bool)
+    for column in table.columns:
+        if not empty.any():
+            break
+        empty &= _blank(column)
+    return empty
+
+
+def _refuse_totals(cells: Cells) -> None:
+    rows = cells.table.num_rows
+    for column in cells.table.columns[:2] if rows > 2 and cells.table.num_columns > 1 else ():
+        label = column[-1].as_py() or ""
+        if label.strip(" :").lower() in _TOTALS and pc.index(column, label).as_py() == rows - 1:
+            raise FormatError(
+                f"{cells.where(rows - 1)} starts with {label!r}, like a row of totals. Remove it, "
+                "or move it up if it is a case like the others."
+            )

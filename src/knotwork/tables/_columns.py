@@ -1,0 +1,291 @@
+"""What the columns of a CSV file or a sheet hold: numbers, truth values or text, and gaps."""
+
+import warnings
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import FormatError, listing
+from ..variables import Discrete, Variable
+from ._cells import Cells
+from ._labels import (
+    MISSING,
+    MISSING_NUMBERS,
+    PADDED,
+    UNKNOWN,
+    are_strays,
+    case_variants,
+    is_id_name,
+    match_states,
+    merge_spellings,
+    tidy,
+)
+from ._numbers import MARKS, are_numbers, plain_numbers, readings, typed_plainly, with_points
+
+_NEVER_STATES = frozenset({"NaN", "#N/A", "<NA>", "\\N"})
+_PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "nan", "NULL", "null", "?"})
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a user may say about a file. `read_table` describes each."""
+
+    missing: Collection[str] | None = None
+    decimal: str | None = None
+    discrete: Collection[str] = ()
+    sheet: str | None = None
+
+
+class _Labels:
+    """A column as its distinct labels, tidied, and each cell's position among them."""
+
+    def __init__(self, cells: Cells, name: str, missing: Collection[str]):
+        self.cells, self.name = cells, name
+        encoded = pc.dictionary_encode(cells.table[name]).combine_chunks()
+        self.codes = encoded.indices
+        labels = map(_unquoted, encoded.dictionary.to_pylist())
+        self.labels = ["" if label in missing else label for label in labels]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes.drop_null().to_numpy(), minlength=len(self.labels))
+
+    @cached_property
+    def gaps(self) -> NDArray[np.bool_]:
+        """Which labels would be gaps among numbers."""
+        return np.array([label.lower() in MISSING_NUMBERS for label in self.labels], dtype=bool)
+
+    @cached_property
+    def digits(self) -> pa.Array:
+        return pa.array(map(typed_plainly, self.labels), pa.string(), size=len(self.labels))
+
+    @cached_property
+    def fits(self) -> dict[str, NDArray[np.bool_]]:
+        """For each decimal mark, which labels are numbers with it."""
+        return {m: are_numbers(self.digits, m).to_numpy(zero_copy_only=False) for m in MARKS}
+
+    def error(self, chosen: NDArray[np.bool_], reason: str) -> FormatError:
+        """An error about the first cell that has one of the chosen labels."""
+        label = int(chosen.argmax())  # Labels are in order of first appearance.
+        where = self.cells.where(pc.index(self.codes, label).as_py())
+        return FormatError(f"{where}, column {self.name!r}: {self.labels[label]!r} {reason}")
+
+
+def _unquoted(cell: str) -> str:
+    label = tidy(cell)
+    # A parser does not see the quotation marks of a cell that a space leads.
+    return tidy(label[1:-1]) if cell[:2] == ' "' and label[1:].endswith('"') else label
+
+
+class Interpreter:
+    """Gives the values of one file's cells, and remembers the file's habits from block to block."""
+
+    def __init__(
+        self, reading: Reading, variables: Mapping[str, Variable] | None, stored_numbers: bool
+    ):
+        self._reading, self._variables = reading, variables or {}
+        self._asks = variables is None  # Otherwise no other column than theirs is used.
+        self._missing = frozenset(reading.missing or ())
+        self._stored_numbers = stored_numbers  # Then a point is always a decimal point.
+        self._marks: set[str] = set()  # The decimal marks that some column proves.
+        self._gaps: set[str] = set()  # How numeric columns spell a gap.
+
+    def values(self, cells: Cells, names: Collection[str]) -> dict[str, pa.Array | pd.Series]:
+        """The named columns. That of a discrete variable is a pandas category.
+
+        When variables are known, the other columns are only carried along, and one that would be
+        an error stays as it is.
+        """
+        values, doubtful = {}, []
+        for name in names:
+            plain = self._plain(cells.table[name], name)
+            if plain is not None:
+                values[name] = plain
+            else:
+                doubtful.append(_Labels(cells, name, self._missing))
+        numeric = [column for column in doubtful if self._learn_from(column)]
+        for column in doubtful:
+            variable = self._variables.get(column.name)
+            try:
+                if isinstance(variable, Discrete):
+                    values[column.name] = self._states(column, variable)
+                elif variable is not None or column in numeric:
+                    values[column.name] = self._numbers(column)
+                else:
+                    values[column.name] = self._words(column)
+            except FormatError:
+                if variable is not None or self._asks:
+                    raise
+                values[column.name] = cells.table[column.name]
+        return {name: values[name] for name in names}
+
+    def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
+        """The text of a numeric column, with decimal points if the file has decimal commas."""
+        text = cells.table[name]
+        if "," not in {*self._marks, self._reading.decimal} or self._plain(text, name) is not None:
+            return text
+        column = _Labels(cells, name, ())
+        mark = self._mark(column)
+        return pc.if_else(
+            column.fits[mark],
+            with_points(column.digits, mark),
+            pa.array(column.labels, pa.string()),
+        ).take(column.codes)
+
+    def _plain(self, text: pa.ChunkedArray, name: str) -> pa.ChunkedArray | None:
+        if isinstance(self._variables.get(name), Discrete):
+            return None
+        if self._missing:
+            text = pc.if_else(pc.is_in(text, pa.array(self._missing)), None, text)
+        if (found := plain_numbers(text)) is None:
+            return None
+        numbers, gaps = found
+        self._gaps |= gaps
+        if pa.types.is_floating(numbers.type) and not self._stored_numbers:
+            self._marks.add(".")
+        return numbers
+
+    def _learn_from(self, column: _Labels) -> bool:
+        """Whether a column is numeric. If so, its decimal mark and its gaps are noted."""
+        if isinstance(self._variables.get(column.name), Discrete):
+            return False
+        marks = [mark for mark in MARKS if (column.fits[mark] | column.gaps).all()]
+        if not marks or (column.gaps.all() and not _only_gaps(column)):
+            return False
+        whole = pc.all(pc.or_(pc.utf8_is_digit(column.digits), column.gaps)).as_py()
+        # Zeros in front, or more digits than a number keeps, make a code.
+        codes = pc.match_substring_regex(column.digits, rf"^(?:{PADDED}|\d{{19,}})$")
+        if whole and pc.any(codes).as_py() and column.name not in self._variables:
+            return False
+        if not column.gaps.all():
+            self._gaps.update(column.labels[label] for label in np.flatnonzero(column.gaps))
+        if len(marks) == 1 and not (self._stored_numbers and marks == ["."]):
+            self._marks.update(marks)
+        return True
+
+    def _mark(self, column: _Labels) -> str:
+        point, comma = (column.counts[column.fits[mark]].sum() for mark in MARKS)
+        if point != comma:
+            return "." if point > comma else ","
+        points, commas = (
+            pc.match_substring(column.digits, mark).to_numpy(zero_copy_only=False)
+            & column.fits[mark]
+            for mark in MARKS
+        )
+        if self._stored_numbers and points.any():
+            return "."
+        if self._reading.decimal or len(self._marks) == 1:
+            return self._reading.decimal or min(self._marks)
+        if commas.any():
+            raise column.error(
+                commas,
+                "may have a decimal comma or a thousands comma. Give the decimal mark: "
+                "read_table(path, decimal=',') or read_table(path, decimal='.').",
+            )
+        return "."
+
+    def _numbers(self, column: _Labels) -> pa.Array | pd.Series:
+        mark = self._mark(column)
+        fits = column.fits[mark]
+        text = with_points(pc.if_else(fits, column.digits, None), mark)
+        whole = pc.all(pc.match_substring_regex(text, r"^-?\d{1,18}$")).as_py()
+        numbers = text.cast(pa.int64() if whole else pa.float64())
+        words = ~fits & ~column.gaps
+        if not words.any():
+            return numbers.take(column.codes)
+        # The words stay, for `encode` to report or to ignore.
+        labels = np.array([*numbers.to_pylist(), None], dtype=object)
+        labels[:-1][words] = np.array(column.labels, dtype=object)[words]
+        return pd.Series(labels.take(column.codes.fill_null(-1).to_numpy()))
+
+    def _states(self, column: _Labels, variable: Discrete) -> pd.Series:
+        positions = match_states(variable, column.labels)
+        unknown: dict[str, int] = {}
+        for place, label in enumerate(column.labels):
+            if positions[place] == UNKNOWN:
+                positions[place] = self._second_look(label, variable)
+            if positions[place] == UNKNOWN:
+                positions[place] = len(variable) + unknown.setdefault(label, len(unknown))
+        lookup = np.array([*positions, MISSING], dtype=np.int32)
+        codes = lookup.take(column.codes.fill_null(-1).to_numpy())
+        categories = pd.CategoricalDtype(pd.Index([*variable.states, *unknown], dtype=object))
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=categories, validate=False))
+
+    def _second_look(self, label: str, variable: Discrete) -> int:
+        """What a label that is no state may be: a gap, or a state's number in another form."""
+        numeric = not any(isinstance(state, str) for state in variable.states)
+        if numeric and label.lower() in MISSING_NUMBERS:
+            return MISSING
+        if self._reading.missing is None and label in _NEVER_STATES | _PERHAPS_STATES:
+            return MISSING
+        found = set(match_states(variable, list(readings(label)))) - {UNKNOWN}
+        return found.pop() if len(found) == 1 else UNKNOWN
+
+    def _words(self, column: _Labels) -> pa.Array:
+        if column.name not in self._reading.discrete:
+            _refuse_strays(column)
+        gaps = {""} | self._text_gaps(column)
+        counts: Counter[str] = Counter()
+        for label, count in zip(column.labels, column.counts.tolist(), strict=True):
+            if label not in gaps:
+                counts[label] += count
+        if counts and {label.lower() for label in counts} <= {"true", "false"}:
+            truths = [None if x in gaps else x.lower() == "true" for x in column.labels]
+            return pa.array(truths).take(column.codes)
+        merged = merge_spellings(counts)
+        alike = case_variants(dict.fromkeys(merged.values()))
+        if alike and self._asks and 2 * len(counts) <= max(counts.total(), 40):
+            warnings.warn(
+                f"Column {column.name!r}: are {listing(alike[0])} different states? They are kept "
+                "apart; if they are one, spell them alike.",
+                stacklevel=2,
+            )
+        return pa.array([merged.get(x) for x in column.labels], pa.string()).take(column.codes)
+
+    def _text_gaps(self, column: _Labels) -> frozenset[str]:
+        """The spellings that are gaps in a column of text."""
+        if self._reading.missing is not None:
+            return frozenset()
+        doubts = (_PERHAPS_STATES - self._gaps).intersection(column.labels)
+        if "NA" in doubts:
+            raise column.error(
+                np.array(column.labels) == "NA",
+                "may be a missing value or a state. Use read_table(path, missing=['NA']) if it is "
+                "missing, or read_table(path, missing=[]) if it is a state.",
+            )
+        if doubts and self._asks:
+            warnings.warn(
+                f"Column {column.name!r}: {listing(sorted(doubts))} is kept as a state. If it "
+                f"marks a missing value, use read_table(path, missing=[{min(doubts)!r}]).",
+                stacklevel=2,
+            )
+        return _NEVER_STATES | (_PERHAPS_STATES & self._gaps)
+
+
+def _only_gaps(column: _Labels) -> bool:
+    return {"", *_NEVER_STATES, *_PERHAPS_STATES}.issuperset(column.labels)
+
+
+def _refuse_strays(column: _Labels) -> None:
+    fits = max(column.fits.values(), key=lambda fits: column.counts[fits].sum())
+    strays = ~fits & ~column.gaps
+    if not strays.any() or is_id_name(column.name):
+        return
+    words = {column.labels[label]: column.counts[label] for label in np.flatnonzero(strays)}
+    fractions = pc.any(pc.match_substring_regex(column.digits.filter(fits), "[.,]")).as_py()
+    if are_strays(words, int(fits.sum()), int(column.counts[fits].sum()), bool(fractions)):
+        raise column.error(
+            strays,
+            "is not a plain number, and the column looks numeric. Correct the cell. If it marks "
+            f"a missing value, use read_table(path, missing=[{next(iter(words))!r}]); if the "
+            f"column holds labels, read_table(path, discrete=[{column.name!r}]).",
+        )
+    if (column.fits["."] | column.fits[","] | column.gaps).all():
+        raise column.error(strays, "has another decimal mark than other cells of the column.")

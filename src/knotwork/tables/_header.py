@@ -1,0 +1,88 @@
+"""Where a table starts: below any title, export notes or row of group names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ..errors import FormatError
+from ._labels import MISSING_NUMBERS, NUMBER
+
+HEAD_ROWS = 100
+"""How many rows are looked at."""
+
+Row = Sequence[str]
+
+_is_number = re.compile(NUMBER.replace(r"\.", "[.,]")).fullmatch
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The position of the header among a file's first rows, whose cells are trimmed.
+
+    A row with names in it is passed over only on evidence that a later one is the header.
+
+    >>> find_header([["Survey", ""], [], ["age", "sex"], ["31", "f"]])
+    2
+    """
+    filled = [place for place, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise FormatError("The file is empty.")
+    width = Counter(len(rows[place]) for place in reversed(filled)).most_common(1)[0][0]
+    body = [rows[place] for place in filled[len(filled) // 2 :] if len(rows[place]) == width]
+    used = [column for column in range(width) if any(row[column] for row in body)]
+    # pandas and R leave the first name empty, above their row labels.
+    needed = used[1:] if used[:1] == [0] and len(used) > 1 else used
+    full = [p for p in filled if len(rows[p]) >= width and all(rows[p][c] for c in needed)]
+
+    for place in full[:10]:  # Notes as wide as the table end at an empty row.
+        if place > filled[0] and not any(rows[place - 1]) and _names_numbers(rows, place):
+            if not _names_numbers(rows, filled[0]):
+                return place
+            break
+    if not full or full[0] == filled[0]:
+        return filled[0]
+    place = full[0]
+    above = [row for row in rows[:place] if any(row) and not row[0].startswith("#")]
+    sparse = all(sum(map(bool, row)) <= max(1, len(used) // 2) for row in above)
+    set_apart = sparse or not any(rows[place - 1])
+    if _names_numbers(rows, place) or (set_apart and not _is_data(rows, place)):
+        return place
+    return next((p for p in filled if p < place and sum(map(bool, rows[p])) > 1), filled[0])
+
+
+def _below(rows: Sequence[Row], place: int, column: int) -> list[str]:
+    return [row[column] for row in rows[place + 1 :] if len(row) > column and row[column]]
+
+
+def _is_data(rows: Sequence[Row], place: int) -> bool:
+    cells = [(column, cell) for column, cell in enumerate(rows[place]) if cell]
+    numbers = sum(bool(_is_number(cell)) for _, cell in cells)
+    return 2 * numbers >= len(cells) or any(
+        cell in _below(rows, place, column) for column, cell in cells
+    )
+
+
+def _names_numbers(rows: Sequence[Row], place: int) -> bool:
+    """Whether a row is all words, and one of them stands above a column of numbers."""
+    if any(map(_is_number, rows[place])) or _is_data(rows, place):
+        return False
+    for column, cell in enumerate(rows[place]):
+        below = [c for c in _below(rows, place, column) if c.lower() not in MISSING_NUMBERS]
+        if cell.lower() not in MISSING_NUMBERS and below and all(map(_is_number, below)):
+            return True
+    return False
+
+
+def column_names(rows: Sequence[Row], place: int, where: str) -> list[str]:
+    """The names in the header. One that is empty stays so only if nothing stands below it."""
+    header = rows[place]
+    numbers = [cell for cell in header if _is_number(cell)]
+    if 2 * len(numbers) > len(header) and not all(map(str.isdigit, numbers)):
+        raise FormatError(f"{where} holds numbers, not column names. Add a row of names above it.")
+    names = [
+        name or (f"Unnamed: {column}" if _below(rows, place, column) else "")
+        for column, name in enumerate(header)
+    ]
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise FormatError(f"{where}: {count} columns are named {name!r}. Rename or drop one.")
+    return names

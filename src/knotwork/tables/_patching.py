@@ -1,0 +1,93 @@
+"""Imputed values into a chunk's own cells, so that the output keeps every other cell as it was."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..variables import Discrete, Variable
+from ._columns import Reading
+from ._decoding import gaps_in
+from ._frames import as_text, to_arrow
+from ._labels import value_of
+from ._reading import Chunk, read_chunks
+
+
+def wider_types(
+    path: Path, reading: Reading, first: Chunk, variables: Mapping[str, Variable]
+) -> dict[str, pa.DataType]:
+    """New types for the columns that have gaps, and whose types could not hold what fills them.
+
+    Every chunk must have the same types, so this looks through the file if any is in doubt.
+    """
+    wider = {}
+    for name in first.columns.keys() & variables.keys():
+        kind = first.cells[first.columns[name]].type
+        if (holding := _holding(kind, variables[name])) != kind:
+            wider[name] = holding
+    complete = set(wider)
+    for chunk in read_chunks(path, [variables[name] for name in wider], reading) if wider else ():
+        complete = {n for n in complete if not gaps_in(chunk.frame[n], variables[n]).any()}
+        if not complete:
+            break
+    return {name: kind for name, kind in wider.items() if name not in complete}
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def _holding(kind: pa.DataType, variable: Variable) -> pa.DataType:
+    if _is_text(kind):
+        return kind
+    if not isinstance(variable, Discrete):
+        return kind if pa.types.is_floating(kind) else pa.float64()
+    if pa.types.is_dictionary(kind):
+        text = pa.dictionary(pa.int32(), pa.string(), kind.ordered)
+        return kind if _is_text(kind.value_type) and kind.index_type == pa.int32() else text
+    with suppress(pa.ArrowException):  # Words, or words among numbers.
+        values = pa.array([value_of(state) for state in variable.states])
+        if kind == pa.null():
+            return pa.array(variable.states).type
+        if not _is_text(values.type) and (kind == pa.bool_()) == (values.type == pa.bool_()):
+            with suppress(pa.ArrowInvalid):  # Too large for the type, or not whole.
+                return values.cast(kind).type
+            return pa.float64()
+    return pa.string()
+
+
+def patched(
+    chunk: Chunk,
+    filled: pd.DataFrame,
+    variables: Mapping[str, Variable],
+    types: Mapping[str, pa.DataType],
+) -> pa.Table:
+    """The chunk's cells, with the gaps of its frame taken from `filled`."""
+    columns = dict(zip(chunk.cells.column_names, chunk.cells.columns, strict=True))
+    for name, own_name in chunk.columns.items():
+        cells = columns[own_name].combine_chunks()
+        kind = types.get(name, cells.type)
+        gaps = gaps_in(chunk.frame[name], variables[name])
+        if pa.types.is_dictionary(kind) and gaps.any():
+            columns[own_name] = to_arrow(filled[name]).cast(kind)
+        elif gaps.any():
+            fills = _as_type(to_arrow(filled[name][gaps]), kind)
+            columns[own_name] = pc.replace_with_mask(_as_type(cells, kind), gaps, fills)
+        else:
+            columns[own_name] = _as_type(cells, kind)
+    return pa.table(columns)
+
+
+def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if column.type == kind:
+        return column
+    if _is_text(kind):
+        return as_text(column).cast(kind)
+    if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(kind):
+        column = column.dictionary_decode()
+    if _is_text(column.type) and pa.types.is_integer(kind):  # A state such as "1.0".
+        column = column.cast(pa.float64())
+    return column.cast(kind, safe=False)

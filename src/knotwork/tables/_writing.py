@@ -1,0 +1,149 @@
+"""Tables into CSV, TSV, Parquet and xlsx files, a chunk at a time and whole or not at all."""
+
+import gzip
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import KnotworkError, TooLargeError
+from ..saving import replacing
+from ._formulas import escape
+from ._frames import as_text
+from ._reading import format_of, naming
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 2**20, 2**14, 2**15 - 1
+
+
+def keeps_types(path: Path | None) -> bool:
+    """Whether a file of this name tells numbers from text. A name of no format is an error."""
+    if path is None:
+        return False
+    with naming(path):
+        return format_of(path) != "text"
+
+
+def write_chunks(tables: Iterable[pa.Table], path: Path | None) -> None:
+    """Write one or more tables of the same columns to a file, or as CSV to standard output."""
+    if path is None:
+        _write_text(iter(tables), sys.stdout.buffer, ",")
+        return
+    typed, name = keeps_types(path), path.name.lower()
+    with replacing(path) as draft:
+        if typed:
+            (_write_sheet if format_of(path) == "xlsx" else _write_parquet)(iter(tables), draft)
+            return
+        file: Any = (
+            gzip.GzipFile(draft, "wb", 1, mtime=0) if name.endswith(".gz") else draft.open("wb")
+        )
+        with file:
+            tabs = name.removesuffix(".gz").endswith((".tsv", ".tab"))
+            _write_text(iter(tables), file, "\t" if tabs else ",")
+
+
+def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    first = next(tables)
+    # Trying a dictionary on measurements takes most of the time, and saves nothing.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _write_text(tables: Iterator[pa.Table], file: IO[bytes], separator: str) -> None:
+    first = next(tables)
+    header = pa.table([[name] for name in first.column_names], first.column_names)
+    for table in chain([header, first], tables):
+        for batch in table.to_batches(max(2**18 // table.num_columns, 4096)):
+            if len(batch):
+                file.write(_lines(batch, separator))
+
+
+def _lines(batch: pa.RecordBatch, separator: str) -> pa.Buffer:
+    """Arrow's own writer would put quotation marks around all text, and so around kept numbers."""
+    cells = [_field(column, separator) for column in batch.columns]
+    if len(cells) == 1:  # An empty line is not a row.
+        cells[0] = cells[0].fill_null('""')
+    cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n", null_handling="replace")
+    return _bytes(pc.binary_join_element_wise(*cells, separator, null_handling="replace"))
+
+
+def _field(column: pa.Array, separator: str) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return _field(column.dictionary, separator).take(column.indices)
+    text = as_text(column)
+    if pa.types.is_primitive(column.type) or not len(text):
+        return text
+    # Looking through the bytes is far quicker than a pattern on each cell, and seldom finds any.
+    data = _bytes(text).to_pybytes()
+    if any(sign in data for sign in b"=+@\t\r") or (
+        b"-" in data and data.translate(None, b"0123456789.-")
+    ):
+        text = escape(text)
+    # A semicolon parts cells where the comma is the decimal mark, and could start a formula there.
+    special = f'{separator};"\r\n'
+    if any(letter in data for letter in special.encode()):
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)
+    return text
+
+
+def _bytes(text: pa.Array) -> pa.Buffer:
+    """The cells of a string array, one after another."""
+    _, offsets, data = text.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]].tolist()
+    return data[start:end] if data else pa.py_buffer(b"")
+
+
+def _write_sheet(tables: Iterator[pa.Table], path: Path) -> None:
+    import xlsxwriter
+
+    first = next(tables)
+    options = {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True}
+    try:
+        with xlsxwriter.Workbook(path, options) as book:
+            sheet = book.add_worksheet()
+            # Text goes through write_string, which never makes a formula or a link of it.
+            writers = {str: sheet.write_string, bool: sheet.write_boolean}
+            for number, row in enumerate(_sheet_rows(first, tables)):
+                for place, cell in enumerate(row):
+                    if cell is not None:
+                        writers.get(type(cell), sheet.write_number)(number, place, cell)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _sheet_rows(first: pa.Table, tables: Iterator[pa.Table]) -> Iterator[Iterable[Any]]:
+    yield first.column_names
+    rows = 1
+    for table in chain([first], tables):
+        rows += len(table)
+        if rows > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
+            raise TooLargeError(
+                f"A sheet holds {_SHEET_ROWS - 1:,} rows of {_SHEET_COLUMNS:,} columns at most. "
+                "Write a .csv or .parquet file."
+            )
+        for batch in table.to_batches(4096):
+            yield from zip(*map(_sheet_cells, batch.columns), strict=True)
+
+
+def _sheet_cells(column: pa.Array) -> list[Any]:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_floating(column.type) or pa.types.is_boolean(column.type):
+        return [None if cell != cell else cell for cell in column.to_pylist()]
+    if pa.types.is_integer(column.type):  # A sheet keeps 15 digits of a number.
+        return [str(x) if abs(x or 0) >= 10**15 else x for x in column.to_pylist()]
+    text = as_text(column)
+    if (pc.max(pc.utf8_length(text)).as_py() or 0) > _CELL_LETTERS:
+        raise KnotworkError(
+            f"A cell of a sheet holds {_CELL_LETTERS:,} characters at most. Write a .csv file."
+        )
+    return list(text.to_pylist())
