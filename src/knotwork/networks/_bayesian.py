@@ -9,6 +9,7 @@ from ..factors import Conditional
 from ..graphs import parents_first
 from ..splines import Basis
 from ..variables import by_name
+from ._intervening import intervened
 from ._network import Network
 
 if TYPE_CHECKING:
@@ -64,6 +65,13 @@ class BayesianNetwork(Network):
         """A network with these conditionals added, or in place of their children's."""
         return BayesianNetwork(self._conditionals | _by_child(conditionals))
 
+    def do(self, settings: Mapping[Any, Any]) -> "BayesianNetwork":
+        """The network with these variables set by force, and so cut from their parents.
+
+        A continuous variable becomes a discrete one whose only state is its value.
+        """
+        return self.replace(*intervened(self._conditionals, settings))
+
     def fit(self, table: Any, **options: Any) -> "BayesianNetwork":
         """The same variables and arcs, with parameters fitted to a table.
 
@@ -78,6 +86,9 @@ class BayesianNetwork(Network):
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork: {len(self._variables)} variables, {len(self.arcs)} arcs>"
+
+    def _parts(self) -> list[Conditional]:
+        return [self._conditionals[name] for name in self._parents_first]
 
     def _check_parents(self, conditional: Conditional) -> None:
         for parent in conditional.given:

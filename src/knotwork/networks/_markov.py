@@ -50,3 +50,6 @@ class MarkovNetwork(Network):
 
     def __repr__(self) -> str:
         return f"<MarkovNetwork: {len(self._variables)} variables, {len(self._factors)} factors>"
+
+    def _parts(self) -> tuple[Factor, ...]:
+        return self._factors

@@ -1,13 +1,42 @@
 """The questions that both kinds of network answer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
 
-from ..variables import Variable
+from ..factors import Conditional, Factor
+from ..inference import CliqueTree, Cost, Engine, Evidence, Explanation, Posterior
+from ..variables import Named, Variable
+from ._partitions import is_partitioned, log_likelihood_lazily, predict_lazily
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 
 class Network:
-    """What Bayesian and Markov networks have in common."""
+    """What Bayesian and Markov networks have in common.
+
+    The methods that take a table match its columns to the variables by name. An empty cell or an
+    absent column is unobserved. An unknown state, a value out of bounds or an impossible row is an
+    error, unless `invalid="missing"`: then those cells are unobserved, and a warning counts them.
+    `n_jobs` is the number of threads, or -1 for all cores; no result depends on it.
+
+    >>> from knotwork import BayesianNetwork, Discrete
+    >>> a, b = Discrete("a", ["no", "yes"]), Discrete("b", ["no", "yes"])
+    >>> net = BayesianNetwork(
+    ...     [Conditional(a, table=[0.5, 0.5]), Conditional(b, [a], [[0.75, 0.25], [0.0, 1.0]])]
+    ... )
+    >>> net.predict({"b": ["no", "yes", None]}, "a")["a"]["yes"]
+    array([0. , 0.8, 0.5])
+    >>> net.impute({"a": ["yes", None], "b": [None, "no"]}).to_numpy().tolist()
+    [['yes', 'yes'], ['no', 'no']]
+    >>> net.most_probable().assignment
+    {'a': 'yes', 'b': 'yes'}
+    >>> net.sample(2, {"b": "no"})["a"].tolist()
+    ['no', 'no']
+    """
 
     _variables: Mapping[str, Variable]
 
@@ -15,3 +44,112 @@ class Network:
     def variables(self) -> Mapping[str, Variable]:
         """Each variable by name, in order."""
         return MappingProxyType(self._variables)
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The network as the kernels see it, with its cache of plans."""
+        return Engine(self._variables, self._parts())
+
+    def query(self, evidence: Evidence | None = None) -> Posterior:
+        """The posterior, given states, values, Intervals, OneOfs or Likelihoods by variable.
+
+        None and NaN mean unobserved. Evidence that is invalid or impossible is refused at once.
+        """
+        return Posterior(self.engine, evidence)
+
+    def most_probable(
+        self, evidence: Evidence | None = None, targets: Named | Iterable[Named] | None = None
+    ) -> Explanation:
+        """The most probable joint states of `targets`, with all other variables summed out.
+
+        By default the targets are all the discrete variables that are not observed exactly.
+        """
+        return self.engine.most_probable(evidence, targets)
+
+    def predict(
+        self,
+        table: Any,
+        targets: Named | Iterable[Named],
+        *,
+        invalid: Literal["raise", "missing"] = "raise",
+        n_jobs: int | None = -1,
+    ) -> Any:
+        """Each target's posterior in every row, as a batch by name. It ignores its own column.
+
+        A Dask frame gives a lazy frame of probabilities, means and quantiles instead.
+        """
+        from ..inference import _tables
+
+        if is_partitioned(table):
+            return predict_lazily(self, table, targets, invalid)
+        return _tables.predict(self.engine, table, targets, invalid, n_jobs)
+
+    def log_likelihood(
+        self,
+        table: Any,
+        *,
+        invalid: Literal["raise", "missing"] = "raise",
+        n_jobs: int | None = -1,
+    ) -> Any:
+        """The logarithm of each row's probability or density, with its gaps integrated out.
+
+        An impossible row gets minus infinity. A Dask frame gives a lazy series.
+        """
+        from ..inference import _tables
+
+        if is_partitioned(table):
+            return log_likelihood_lazily(self, table, invalid)
+        return _tables.log_likelihood(self.engine, table, invalid, n_jobs)
+
+    def impute(
+        self,
+        table: Any,
+        method: Literal["point", "draw"] = "point",
+        seed: Any = 0,
+        *,
+        invalid: Literal["raise", "missing"] = "raise",
+        n_jobs: int | None = -1,
+    ) -> "pd.DataFrame":
+        """The table with its gaps filled: each by its own mean or mode, or by one joint draw."""
+        from ..inference import _tables
+
+        return _tables.impute(self.engine, table, method, seed, invalid, n_jobs)
+
+    def sample(
+        self, n: int, evidence: Evidence | None = None, seed: Any = 0, *, n_jobs: int | None = -1
+    ) -> "pd.DataFrame":
+        """`n` independent rows, drawn exactly from the posterior. `seed=None` gives fresh ones."""
+        from ..inference import _tables
+
+        return _tables.sample(self.engine, [*self._variables.values()], n, evidence, seed, n_jobs)
+
+    def sample_chunks(
+        self, n: int, evidence: Evidence | None = None, seed: Any = 0, *, n_jobs: int | None = -1
+    ) -> Iterator["pd.DataFrame"]:
+        """The same rows as `sample`, as a stream of frames that takes constant memory."""
+        from ..tables import decode
+
+        for columns in self.engine.sample(n, evidence, seed, n_jobs):
+            yield decode(self._variables.values(), columns)
+
+    def clique_tree(self, heuristic: str = "auto") -> CliqueTree:
+        """The clique tree that an elimination heuristic gives: see `CliqueTree`."""
+        return CliqueTree(self.engine, heuristic)
+
+    def cost(self) -> Cost:
+        """The operations and the memory of all posteriors with no evidence. Nothing is run."""
+        return self.engine.cost()
+
+    def plot(self, evidence: Evidence | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the graph, with each variable's posterior on it."""
+        from ..plotting import plot_network
+
+        return plot_network(self, evidence, ax)
+
+    def _repr_html_(self) -> str:
+        from ..plotting import network_html
+
+        return network_html(self)
+
+    def _parts(self) -> Sequence[Conditional] | Sequence[Factor]:
+        raise NotImplementedError

@@ -1,0 +1,314 @@
+"""Greedy elimination orders, with randomised restarts, for many hypergraphs in one call.
+
+Fill is kept up to date edge by edge, at the cost of the smaller end's degree, so a hub with
+thousands of neighbours and a tree with a million vertices both take linear time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import inner_kernel, kernel
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+HEURISTICS = ("min-neighbors", "min-weight", "min-fill", "weighted-min-fill", "auto")
+_NEIGHBORS, _WEIGHT, _FILL, _WEIGHTED_FILL, _AUTO = range(5)
+
+HOPELESS = 1e30
+"""A clique of more entries than this ends an attempt: its order is then incomplete."""
+
+_OUT_OF_REACH = 1e16  # No number of restarts brings such a cost down to what a machine can do.
+_MOST_SEARCH = 4e8  # Edge look-ups, which take a few seconds.
+_NO_ROOM = -1.0
+
+_VERTEX = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("size", "log_size", "weight", "fill", "around", "bulk", "noise")
+    ]
+    + [(name, np.int64) for name in ("stage", "degree", "link", "gone", "stale")]
+)
+
+
+class Hypergraphs(NamedTuple):
+    """Graph g has the vertices from `vertex_starts[g]` and the scopes from `scope_starts[g]`.
+
+    Scope s lists its vertices, numbered within its graph, from `members[member_starts[s]]`. Each
+    vertex has a size, and a stage, 0 or 1: all of stage 0 are eliminated first.
+    """
+
+    vertex_starts: Ints
+    scope_starts: Ints
+    member_starts: Ints
+    members: Ints
+    sizes: Floats
+    stages: Ints
+
+
+class Orders(NamedTuple):
+    """The vertices in elimination order, and for each graph what that order costs."""
+
+    order: Ints
+    cost: Floats  # The entries of all its cliques.
+    widest: Ints  # The most vertices in one clique.
+    largest: Ints  # The vertices of the largest clique of all, numbered across graphs.
+
+
+def elimination_orders(graphs: Hypergraphs, heuristic: int, effort: Floats) -> Orders:
+    """Order every graph. "auto" restarts until it has spent `effort[g]` times the best cost."""
+    room = 1024
+    while True:
+        enough, order, cost, widest, largest = _order_all(graphs, heuristic, effort, room)
+        if enough > 0:
+            return Orders(order, cost, widest, largest)
+        room = -4 * enough
+
+
+@kernel
+def _order_all(
+    graphs: Hypergraphs, heuristic: int, effort: Floats, room: int
+) -> tuple[int, Ints, Floats, Ints, Ints]:
+    """The first result is the room for edges, negated if it was too little."""
+    count = len(effort)
+    most = 1
+    for g in range(count):
+        most = max(most, graphs.vertex_starts[g + 1] - graphs.vertex_starts[g])
+        first, last = graphs.scope_starts[g], graphs.scope_starts[g + 1]
+        while room < 4 * (graphs.member_starts[last] - graphs.member_starts[first]):
+            room *= 2
+    vertices = np.empty(most, _VERTEX)
+    keys, scratch = np.empty(2 * most), np.empty((6, 2 * most + 2), np.int64)
+    links, edges = np.empty((2 * room + 2, 2), np.int64), np.empty(2 * room, np.int64)
+    order, largest = np.empty(len(graphs.sizes), np.int64), np.empty(most, np.int64)
+    costs, widest = np.empty(count), np.empty(count, np.int64)
+    largest_size, largest_count = 0.0, 0
+    for g in range(count):
+        base = graphs.vertex_starts[g]
+        n = graphs.vertex_starts[g + 1] - base
+        for v in range(n):
+            vertices[v].size = graphs.sizes[base + v]
+            vertices[v].log_size = np.log2(graphs.sizes[base + v])
+            vertices[v].stage = graphs.stages[base + v]
+        scopes = graphs.member_starts[graphs.scope_starts[g] : graphs.scope_starts[g + 1] + 1]
+        slots = min(2 * room, 16)
+        while slots < min(2 * room, n * n):
+            slots *= 2
+        best, spent, attempt, random = np.inf, 0.0, 0, 1
+        while True:
+            rule = heuristic
+            if heuristic == _AUTO:
+                rule = _WEIGHT if attempt % 8 == 2 else _FILL if attempt % 2 else _WEIGHTED_FILL
+            # The first attempts are the plain rules. Later ones misjudge each vertex a little.
+            spread = 0.0 if attempt < 3 else 0.02 * 3.0 ** (attempt // 2 % 5)
+            for v in range(n):
+                random = random * 48271 % 2147483647
+                vertices[v].noise = 1.0 + spread * random / 2147483647
+            cost, size, clique, width, work = _attempt(
+                vertices[:n],
+                scopes,
+                graphs.members,
+                rule,
+                best,
+                keys,
+                scratch,
+                links,
+                edges[:slots],
+            )
+            if cost == _NO_ROOM:
+                return -room, order, costs, widest, largest
+            if cost < best:
+                best, widest[g] = cost, width
+                for i in range(n):
+                    order[base + i] = scratch[0, i]
+                if size > largest_size or (largest_count > 0 and largest[0] >= base):
+                    largest_size, largest_count = size, clique
+                    for i in range(clique):
+                        largest[i] = base + scratch[1, i]
+            attempt += 1
+            spent += work
+            if (
+                heuristic != _AUTO
+                or spent + work / 2 >= min(effort[g] * best, _MOST_SEARCH)
+                or (best > _OUT_OF_REACH and attempt >= 4)
+            ):
+                break
+        costs[g] = best
+    return room, order, costs, widest, largest[:largest_count]
+
+
+@inner_kernel
+def _attempt(
+    vertices: Any,
+    scopes: Ints,
+    members: Ints,
+    rule: int,
+    bound: float,
+    keys: Floats,
+    scratch: Ints,
+    links: Ints,
+    edges: Ints,
+) -> tuple[float, float, int, int, int]:
+    """Eliminate greedily, and give up at a cost of `bound`.
+
+    The order goes to scratch[0] and the largest clique to scratch[1]. Returns the cost, that
+    clique's entries and vertices, the most vertices in any clique, and the work done.
+    """
+    n = len(vertices)
+    order, largest, winners, clique, stale = (
+        scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    )  # fmt: skip
+    tally = scratch[5]  # Links used, stale vertices, and work.
+    tally[0], tally[1] = 0, n
+    tally[2] = 20 * n + len(edges) // 8
+    for slot in range(len(edges)):
+        edges[slot] = -1
+    for v in range(n):
+        vertex = vertices[v]
+        vertex.weight = vertex.size if rule == _WEIGHTED_FILL else 1.0
+        vertex.fill = vertex.around = 0.0
+        vertex.bulk = vertex.log_size
+        vertex.degree, vertex.link, vertex.gone, vertex.stale = 0, -1, 0, 1
+        stale[v], keys[v] = v, np.inf
+        winners[v] = winners[n + v] = v
+    for node in range(n - 1, 0, -1):
+        winners[node] = winners[2 * node]
+    for s in range(len(scopes) - 1):
+        if not _connect(vertices, members[scopes[s] : scopes[s + 1]], links, edges, stale, tally):
+            return _NO_ROOM, 0.0, 0, 0, 0
+
+    cost, largest_size, largest_count, widest, stage, done = 0.0, 0.0, 0, 0, 0, 0
+    while done < n:
+        # A tournament tree keeps the vertex with the lowest key at its root.
+        for i in range(tally[1]):
+            v = stale[i]
+            vertices[v].stale = 0
+            keys[v] = _key(vertices[v], rule) if vertices[v].stage <= stage else np.inf
+            node = (n + v) >> 1
+            while node:
+                left, right = winners[2 * node], winners[2 * node + 1]
+                winner = left if keys[left] <= keys[right] else right
+                if winner == winners[node] and winner != v:
+                    break
+                winners[node] = winner
+                node >>= 1
+        tally[2] += 6 * tally[1]
+        tally[1] = 0
+        v = winners[1]
+        if keys[v] == np.inf:
+            stage += 1
+            for u in range(n):
+                _touch(vertices, u, stale, tally)
+            continue
+
+        vertex, count, size = vertices[v], 0, vertices[v].size
+        link = vertex.link
+        while link >= 0:
+            u = links[link, 0]
+            if not vertices[u].gone:
+                clique[count] = u
+                count += 1
+                size = min(size * vertices[u].size, 1e300)
+            link = links[link, 1]
+        order[done] = v
+        done += 1
+        cost += size
+        widest = max(widest, count + 1)
+        if size > largest_size:
+            largest_size, largest_count, largest[count] = size, count + 1, v
+            for i in range(count):
+                largest[i] = clique[i]
+        if cost >= bound or size > HOPELESS:
+            break
+        if vertex.fill > 0.5 and not _connect(vertices, clique[:count], links, edges, stale, tally):
+            return _NO_ROOM, 0.0, 0, 0, 0
+        vertex.gone = 1
+        _touch(vertices, v, stale, tally)
+        for i in range(count):
+            other = vertices[clique[i]]
+            # The pairs that went with v: it and each neighbour of `other` outside this clique.
+            outside = other.around - vertex.weight - (vertex.around - other.weight)
+            other.fill -= vertex.weight * outside
+            other.around -= vertex.weight
+            other.bulk -= vertex.log_size
+            other.degree -= 1
+            _touch(vertices, clique[i], stale, tally)
+    return cost, largest_size, largest_count, widest, tally[2]
+
+
+@inner_kernel
+def _key(vertex: Any, rule: int) -> float:
+    if vertex.gone:
+        return np.inf
+    score: float = vertex.fill
+    if rule == _NEIGHBORS:
+        score = vertex.degree
+    elif rule == _WEIGHT:
+        score = vertex.bulk
+    return (score + 1e-5 * vertex.bulk) * vertex.noise  # type: ignore[no-any-return]
+
+
+@inner_kernel
+def _touch(vertices: Any, v: int, stale: Ints, tally: Ints) -> None:
+    if not vertices[v].stale:
+        vertices[v].stale = 1
+        stale[tally[1]] = v
+        tally[1] += 1
+
+
+@inner_kernel
+def _slot(edges: Ints, u: int, v: int) -> int:
+    """Where the edge is in the hash table, or the empty slot where it would go."""
+    key = min(u, v) << 32 | max(u, v)
+    mask = len(edges) - 1
+    slot = (key * 0x2545F4914F6CDD1D >> 36) & mask
+    while edges[np.uint64(slot)] >= 0 and edges[np.uint64(slot)] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@inner_kernel
+def _connect(
+    vertices: Any, group: Ints, links: Ints, edges: Ints, stale: Ints, tally: Ints
+) -> bool:
+    """Make a group into a clique, and keep every vertex's fill. False if the edges do not fit."""
+    tally[2] += len(group) ** 2 // 2
+    for i in range(1, len(group)):
+        for j in range(i):
+            u, v = group[i], group[j]
+            slot = _slot(edges, u, v)
+            if edges[slot] >= 0:
+                continue
+            if tally[0] >= len(edges):
+                return False
+            if vertices[u].degree > vertices[v].degree:
+                u, v = v, u
+            one, other = vertices[u], vertices[v]
+            common, link, previous = 0.0, one.link, -1
+            while link >= 0:
+                w, following = links[link, 0], links[link, 1]
+                if not vertices[w].gone:
+                    previous = link
+                    if edges[_slot(edges, w, v)] >= 0:
+                        common += vertices[w].weight
+                        vertices[w].fill -= one.weight * other.weight
+                        _touch(vertices, w, stale, tally)
+                elif previous < 0:
+                    one.link = following
+                else:
+                    links[previous, 1] = following
+                link = following
+            tally[2] += one.degree + 4
+            edges[slot] = min(u, v) << 32 | max(u, v)
+            for near, far in ((u, v), (v, u)):
+                one, other = vertices[near], vertices[far]
+                one.fill += other.weight * (one.around - common)
+                one.around += other.weight
+                one.bulk += other.log_size
+                one.degree += 1
+                links[tally[0], 0], links[tally[0], 1] = far, one.link
+                one.link = tally[0]
+                tally[0] += 1
+    return True

@@ -1,0 +1,90 @@
+"""The kinds of evidence that are less than an exact observation."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+from ..errors import KnotworkError
+from ..variables import Label
+
+Evidence: TypeAlias = Mapping[Any, Any]
+"""For each variable or name: a state, a value, an Interval, a OneOf, a Likelihood, or None."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The value lies between two ends, either of which may be infinite.
+
+    On a discrete variable with numbers for states, it allows those from `low` to `high` inclusive.
+
+    >>> Interval(2, math.inf)
+    Interval(low=2.0, high=inf)
+    """
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        try:
+            low, high = float(self.low), float(self.high)
+        except (TypeError, ValueError):
+            low = high = math.nan
+        if not low <= high:
+            raise KnotworkError(
+                f"An interval needs two numbers, the lower first, not {self.low!r} and "
+                f"{self.high!r}. An open end is math.inf."
+            )
+        vars(self).update(low=low, high=high)
+
+
+@dataclass(frozen=True, init=False)
+class OneOf:
+    """The state is one of these.
+
+    >>> OneOf("II", "III")
+    OneOf(states=('II', 'III'))
+    """
+
+    states: tuple[Label, ...]
+
+    def __init__(self, *states: Label):
+        if len(states) == 1 and isinstance(states[0], list | set | frozenset):
+            states = tuple(states[0])
+        if not states:
+            raise KnotworkError("OneOf needs at least one state.")
+        vars(self)["states"] = states
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Likelihood:
+    """How probable some observation outside the network is, under each state of a variable.
+
+    The weights multiply the joint distribution, and need not sum to 1.
+
+    >>> Likelihood({"yes": 0.8, "no": 0.1}).weights["no"]
+    0.1
+    """
+
+    _pairs: tuple[tuple[Label, float], ...]
+
+    def __init__(self, weights: Mapping[Label, float]):
+        try:
+            pairs = tuple((state, float(weight)) for state, weight in weights.items())
+        except (AttributeError, TypeError, ValueError):
+            pairs = ()
+        if not pairs or not all(0 <= weight < math.inf for _, weight in pairs):
+            raise KnotworkError(
+                "A likelihood maps each state to a finite number that is not negative; "
+                f"{weights!r} does not."
+            )
+        vars(self)["_pairs"] = pairs
+
+    @property
+    def weights(self) -> Mapping[Label, float]:
+        """The weight of each state."""
+        return MappingProxyType(dict(self._pairs))
+
+    def __repr__(self) -> str:
+        return f"Likelihood({dict(self._pairs)})"

@@ -1,0 +1,171 @@
+"""Evidence by name and label, checked and turned into the numbers that a tape runs on."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import ImpossibleEvidenceError, KnotworkError, listing
+from ..splines import Pieces
+from ..variables import Continuous, Discrete, is_missing, look_up
+from ._evidence import Evidence, Interval, Likelihood, OneOf
+from ._flat import FlatNetwork
+from ._layout import Floats, Given
+
+Pattern = tuple[bytes, tuple[int, ...]]
+"""Which variables are unobserved, and which have soft evidence. Plans depend on nothing else."""
+
+
+class Findings:
+    """One row of evidence, or the same soft evidence on many rows of observations.
+
+    `offset` is the logarithm of what the evidence's density has besides what a tape computes.
+    """
+
+    __slots__ = ("evidence", "flat", "given", "offset", "soft")
+
+    def __init__(self, flat: FlatNetwork, evidence: Evidence | None = None):
+        self.flat = flat
+        tables, bands, weights, codes, fractions = flat.given
+        codes = codes.copy()
+        self.given = Given(
+            tables, bands, weights, codes, fractions.copy() if flat.lines else fractions
+        )
+        self.offset: Any = 0.0
+        self.soft: dict[int, Pieces | None] = {}  # With the pieces that an interval leaves.
+        try:
+            self.evidence: dict[Any, Any] = {} if evidence is None else dict(evidence)
+        except (TypeError, ValueError):
+            raise KnotworkError(
+                f"Evidence is a mapping such as {{'smoke': 'yes'}}, not {evidence!r}."
+            ) from None
+        row, numbers, variables = codes[0], flat.numbers, flat.variables
+        for key, value in self.evidence.items():
+            try:
+                number = numbers[key]
+                row[number] = variables[number].positions[value]  # type: ignore[union-attr]
+            except (KeyError, TypeError, AttributeError):
+                self._add(look_up(numbers, key), value)
+
+    def on_rows(self, columns: Mapping[str, Any], rows: int) -> Self:
+        """These findings in each of `rows` rows, with encoded columns observed as well."""
+        flat, (tables, bands, weights, codes, fractions) = self.flat, self.given
+        many = object.__new__(type(self))
+        many.flat, many.evidence, many.soft = flat, self.evidence, self.soft
+        many.offset = np.full(rows, self.offset)
+        by_variable = np.empty((len(flat), rows), dtype=np.int32)
+        fractions = fractions.repeat(rows, axis=0)
+        for number, name in enumerate(flat.names):
+            if name not in columns:
+                by_variable[number] = codes[0, number]
+            elif number in flat.lines:
+                pieces, across, logs = flat.lines[number].locate(columns[name], self.pieces(number))
+                by_variable[number] = pieces
+                fractions[:, flat.model.variables["column"][number]] = across
+                many.offset += logs
+            else:
+                by_variable[number] = columns[name]
+        many.given = Given(tables, bands, weights, np.ascontiguousarray(by_variable.T), fractions)
+        return many
+
+    def pattern(self) -> Pattern:
+        """The key under which the plans for one row of findings are kept."""
+        return (self.given.codes < 0).tobytes(), tuple(sorted(self.soft))
+
+    def pieces(self, number: int) -> Pieces:
+        """The pieces of a continuous variable, cut down by its interval if it has one."""
+        return self.soft.get(number) or self.flat.lines[number].pieces
+
+    def weights(self, number: int) -> Floats:
+        """A variable's part of the weights."""
+        variable = self.flat.model.variables[number]
+        return self.given.weights[variable["weights"] :][: variable["size"]]
+
+    def impossible(self) -> ImpossibleEvidenceError:
+        """The error to raise when this evidence has probability zero."""
+        pairs = [
+            (self.flat.names[look_up(self.flat.numbers, key)], value)
+            for key, value in self.evidence.items()
+        ]
+        shown = [f"{name}={value!r}" for name, value in pairs if not is_missing(value)]
+        if not shown:
+            return ImpossibleEvidenceError("The product of the factors is zero everywhere.")
+        more = f" and {len(shown) - 12:,} more" if len(shown) > 12 else ""
+        return ImpossibleEvidenceError(
+            f"The evidence {', '.join(shown[:12])}{more} is impossible: its probability in this "
+            "network is zero. Correct or remove a finding."
+        )
+
+    def _add(self, number: int, value: Any) -> None:
+        variable = self.flat.variables[number]
+        if is_missing(value):
+            return
+        if isinstance(variable, Discrete):
+            if isinstance(value, (Interval, OneOf, Likelihood, list, set)):
+                self._soften(number, _state_weights(variable, value))
+            else:
+                self.given.codes[0, number] = variable.index(value)
+        elif isinstance(value, Interval):
+            self._clip(number, variable, value)
+        elif isinstance(value, (OneOf, Likelihood, tuple, list)):
+            raise KnotworkError(
+                f"{variable.name!r} is continuous: give it a number or an Interval, not {value!r}."
+            )
+        else:
+            piece, fraction, log = self.flat.lines[number].locate_one(variable.check(value))
+            self.given.codes[0, number] = piece
+            self.given.fractions[0, self.flat.model.variables["column"][number]] = fraction
+            self.offset += log
+            if log == -math.inf:
+                raise self.impossible()
+
+    def _soften(self, number: int, weights: Floats, pieces: Pieces | None = None) -> None:
+        if not weights.any():
+            raise self.impossible()
+        if self.given.weights is self.flat.given.weights:
+            self.given = self.given._replace(weights=self.given.weights.copy())
+        self.weights(number)[:] = weights
+        self.soft[number] = pieces
+
+    def _clip(self, number: int, variable: Continuous, interval: Interval) -> None:
+        low, high = variable.bounds
+        if interval.low == interval.high:
+            raise KnotworkError(
+                f"The interval for {variable.name!r} has no width. Give the value itself."
+            )
+        if interval.high <= low or interval.low >= high:
+            raise ImpossibleEvidenceError(
+                f"The interval from {interval.low:g} to {interval.high:g} is outside the bounds "
+                f"of {variable.name!r}, {low:g} to {high:g}."
+            )
+        line = self.flat.lines[number]
+        pieces = line.pieces.clipped(interval.low, interval.high)
+        self._soften(number, line.weights(pieces), pieces)
+        if self.given.bands is self.flat.given.bands:
+            self.given = self.given._replace(bands=self.given.bands.copy())
+        clipped = np.concatenate([band.ravel() for _, band in line.bands(pieces)])
+        self.given.bands[self.flat.band_starts[number] :][: len(clipped)] = clipped
+
+
+def _state_weights(variable: Discrete, finding: object) -> Floats:
+    weights = np.zeros(len(variable))
+    if isinstance(finding, OneOf):
+        weights[[variable.index(state) for state in finding.states]] = 1.0
+    elif isinstance(finding, Likelihood):
+        given = finding.weights
+        weights[[variable.index(state) for state in given]] = list(given.values())
+        if absent := [state for state in variable.states if state not in given]:
+            raise KnotworkError(
+                f"The likelihood for {variable.name!r} has no weight for {listing(absent)}. Give "
+                "one for every state; 0 rules a state out."
+            )
+    elif isinstance(finding, Interval) and all(isinstance(s, Real) for s in variable.states):
+        weights[:] = [finding.low <= state <= finding.high for state in variable.states]
+    else:
+        raise KnotworkError(
+            f"{variable.name!r} cannot take {finding!r}. Give one of its states, "
+            f"{listing(variable.states)}, or several as OneOf(...)."
+        )
+    return weights

@@ -1,0 +1,110 @@
+"""The flat arrays that the kernels pass to each other.
+
+    Model --select--> Selection --wire--> leaves and wires --order, record--> Tape --solve--> numbers
+
+A *problem* is a set of tables and the unobserved variables that join them. Every stage handles
+many problems in one call, so that a table whose rows all differ costs no Python per row.
+
+A continuous variable is a polynomial on each of its pieces, held as the coefficients of
+t**s * (1 - t)**(degree - s). Its axis in a tensor is therefore a piece and a term. Multiplying two
+polynomials convolves their terms, and integrating is a product with Beta(s + 1, degree - s + 1).
+No coefficient is ever negative, so nothing cancels.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Codes: TypeAlias = NDArray[np.int32]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+Records: TypeAlias = Any
+"""A structured array, or one of its rows. Kernels read the fields as attributes."""
+
+
+def _record(fields: str) -> np.dtype[np.void]:
+    return np.dtype([(field, np.int64) for field in fields.split()])
+
+
+# `size` counts states or pieces. `weights` is where its entries start in `Given.weights`, and
+# `column` is its place in `Given.fractions`, or -1 if it is discrete.
+VARIABLE = _record("size weights column use_start use_stop")
+
+# The positive entries lie between 2**low and 2**high. `child` is -1 in a Markov network.
+FACTOR = _record("start axis_start axis_stop child low high")
+
+# `order` is 0 on a discrete axis. Otherwise `band` and `first` locate its basis.
+AXIS = _record("variable size stride order band first")
+
+
+class Model(NamedTuple):
+    """A network. Variables are numbered parents first, and `uses` lists the factors on each."""
+
+    variables: Records
+    factors: Records
+    axes: Records
+    uses: Ints
+    firsts: Ints  # For each basis and piece, the first function that is alive there.
+
+
+class Given(NamedTuple):
+    """The numbers that a tape runs on."""
+
+    tables: Floats
+    bands: Floats  # For each basis, the coefficients by piece, live function and term.
+    weights: Floats  # A likelihood for each state, a width for each piece, a mass for each tail.
+    codes: Codes  # By row and variable: the observed state or piece, or -1.
+    fractions: Floats  # By row and continuous variable: how far across its piece the value is.
+
+
+class Selection(NamedTuple):
+    """Problem p has the factors from starts[p, 0], the variables from starts[p, 1], and stands in
+    the rows from starts[p, 2].
+    """
+
+    starts: Ints
+    factors: Ints
+    hidden: Ints
+    rows: Ints
+
+
+# The kinds of leaf: the number 1; a table, cut down by the evidence; a basis, between a table's
+# axis and its variable; a variable's weights; the polynomial 1, which raises a degree; and ones
+# over several variables, whose belief is their joint posterior.
+ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE = range(6)
+
+# `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit
+# k of `free` says that its axis k is unobserved. `terms` belongs to the last wire. `belief` is the
+# tensor of the leaf's posterior, or -1 for none.
+LEAF = _record("kind source start free terms wanted belief dim_start dim_stop")
+
+# A wire is an unobserved variable v or, where `variable` is -1 - v, the index of a basis on it.
+WIRE = _record("size variable degree")
+
+# `out`, `a` and `b` are tensors. Each has its strides in one column of `dims`, or its offsets in
+# one row of `triples`: a reverse step is a forward step with these roles exchanged.
+STEP = _record("out a b out_role a_role b_role start stop sparse operations bits kind")
+SUM, MAX, JOIN = range(3)  # JOIN multiplies two numbers from independent parts.
+
+TENSOR = _record("start size")
+
+# Tensors are numbered within a problem: its leaves, then one for each step. The last of the
+# `forward` steps gives the probability of the evidence. `block` rows run side by side.
+PROBLEM = _record(
+    "leaf_start leaf_stop step_start step_stop tensor_start row_start row_stop forward work "
+    "operations block"
+)
+
+
+class Tape(NamedTuple):
+    """Steps `out += a * b`. A row of `dims` is a loop: its length, then three strides."""
+
+    problems: Records
+    leaves: Records
+    steps: Records
+    tensors: Records
+    dims: Ints
+    triples: NDArray[np.uint32]
+    rows: Ints

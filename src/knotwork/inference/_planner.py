@@ -1,0 +1,145 @@
+"""Choose how to answer each kind of single question, and remember the plans."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..memory import require_memory
+from ._findings import Pattern
+from ._flat import FlatNetwork
+from ._layout import Codes, Flags, Ints, Selection
+from ._planning import EFFORT, Draft, Plan, choose, request, slots_for
+
+_CACHED_FACTORS = 100_000  # The cache holds plans for about this many factors in all.
+_MOST_CACHED = 256
+
+# What planning a query costs, in operations of a running tape: for itself, and for each leaf.
+PLANNING, PLANNING_A_LEAF = 100_000, 1_500
+
+_WORTH_THINNING = 2e7  # A denser network is better cut down by each query's evidence.
+_REUSES = 30  # The effort that a standing plan, or one with continuous variables, is worth.
+
+
+class Answering(NamedTuple):
+    """Plans that between them fill a row of beliefs."""
+
+    plans: tuple[Plan, ...]
+    slots: Ints  # Where each variable's marginal starts, then each probe's, then the end.
+    complete: bool  # The plans' evidence is all of the evidence.
+
+    def each(self) -> tuple[Plan, ...]:
+        """The plans."""
+        return self.plans
+
+    @property
+    def operations(self) -> int:
+        """The multiplications of one run."""
+        return sum(plan.operations for plan in self.plans)
+
+
+class Planner:
+    """Each method that takes a pattern keeps a bounded cache of its answers."""
+
+    def __init__(self, flat: FlatNetwork):
+        self.flat = flat
+        # Continuous evidence tends to come in a few patterns, each with many values.
+        self._effort = EFFORT * (_REUSES if flat.lines else 1)
+        size = max(2, min(_MOST_CACHED, _CACHED_FACTORS // (len(flat.parts) + 1)))
+        for method in (self.evidence, self.marginals, self.joints, self.drawing, self.standing):
+            setattr(self, method.__name__, lru_cache(size)(method))
+
+    @cached_property
+    def universal(self) -> Answering | None:
+        """One plan for all marginals under any evidence, if that beats planning each query."""
+        if self.flat.lines:
+            return None
+        everyone = tuple(range(len(self.flat)))
+        return self.standing(everyone, everyone)
+
+    @cached_property
+    def instant(self) -> Answering | None:
+        """The universal plan, if it is so cheap that no question is worth its own."""
+        if len(self.flat) > 256 or len(self.flat.given.tables) > 1 << 17:
+            return None
+        return self.universal
+
+    def standing(self, observable: tuple[int, ...], wanted: tuple[int, ...]) -> Answering | None:
+        """A discrete network's plan that takes evidence as vectors and skips structural zeros."""
+        flat = self.flat
+        weighted, targets = flat.flags(observable), flat.flags(wanted)
+        selection = choose(flat, flat.given.codes, weighted | targets, closed=True)
+        asked = request(flat, weighted=weighted, wanted=targets)
+        draft = Draft(flat, selection, asked, 0.0)
+        if draft.cost > _WORTH_THINNING:
+            return None
+        draft = Draft(flat, selection, asked, min(EFFORT * _REUSES, 3e5 / (draft.cost + 1)))
+        # Evidence cuts the dense work down several times over, at the price of planning.
+        replanned = PLANNING + PLANNING_A_LEAF * len(draft.leaves) + draft.cost / 2
+        plan = draft.record_thinned(int(replanned / 3))
+        return plan and Answering((plan,), slots_for(flat, targets, draft.degrees()), True)
+
+    def evidence(self, pattern: Pattern) -> Answering:
+        """For the probability of the evidence alone."""
+        codes, soft = self._unpack(pattern)
+        selection = choose(self.flat, codes, soft, closed=True)
+        plan = self._draft(selection, weighted=soft).record()
+        return Answering((plan,), np.zeros(1, dtype=np.int64), True)
+
+    def marginals(self, pattern: Pattern, target: int | None) -> Answering:
+        """For the marginal of one variable, or of all that are unobserved."""
+        codes, soft = self._unpack(pattern)
+        wanted = codes[0] < 0 if target is None else self.flat.flags([target])
+        drafts = self.drafts(codes, soft, wanted, everything=target is None)
+        degrees = sum(draft.degrees() * own for draft, own in drafts)
+        plans = tuple(draft.record() for draft, _ in drafts)
+        complete = target is None and len(plans) == 1
+        return Answering(plans, slots_for(self.flat, wanted, np.asarray(degrees)), complete)
+
+    def drafts(
+        self, codes: Codes, soft: Flags, wanted: Flags, everything: bool
+    ) -> list[tuple[Draft, Flags]]:
+        """Drafts that between them give the wanted marginals, each with the ones that it gives."""
+        selection = choose(self.flat, codes, soft | wanted, wanted, closed=everything)
+        return [(self._draft(selection, weighted=soft, wanted=wanted), wanted)]
+
+    def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
+        """For the joint posterior of each group of unobserved discrete variables."""
+        flat = self.flat
+        sizes = [math.prod(len(flat.variables[v]) for v in group) for group in groups]  # type: ignore[arg-type]
+        largest = groups[sizes.index(max(sizes))]
+        require_memory(32 * sum(sizes), "This joint posterior", (flat.names[v] for v in largest))
+        codes, soft = self._unpack(pattern)
+        members = flat.flags([number for group in groups for number in group])
+        selection = choose(flat, codes, soft | members, members)
+        draft = self._draft(selection, weighted=soft, probes=groups)
+        slots = slots_for(flat, flat.flags(), draft.degrees(), sizes)
+        return Answering((draft.record(),), slots, False)
+
+    def drawing(self, pattern: Pattern, maximised: tuple[int, ...]) -> Answering:
+        """For draws of all that the evidence bears on, or for the best states of some variables."""
+        codes, soft = self._unpack(pattern)
+        targets = self.flat.flags(maximised)
+        selection = choose(self.flat, codes, soft | targets, closed=True)
+        weighted = soft | targets if maximised else self.flat.flags(slice(None))
+        plan = self._draft(selection, weighted=weighted, maximised=targets).record()
+        return Answering((plan,), np.zeros(1, dtype=np.int64), True)
+
+    def _unpack(self, pattern: Pattern) -> tuple[Codes, Flags]:
+        hidden = np.frombuffer(pattern[0], dtype=np.bool_)
+        return -hidden[None].astype(np.int32), self.flat.flags(pattern[1])
+
+    def _draft(
+        self,
+        selection: Selection,
+        weighted: Flags,
+        wanted: Flags | None = None,
+        maximised: Flags | None = None,
+        probes: Sequence[Sequence[int]] = (),
+    ) -> Draft:
+        asked = request(
+            self.flat, weighted=weighted, wanted=wanted, maximised=maximised, probes=probes
+        )
+        return Draft(self.flat, selection, asked, self._effort)

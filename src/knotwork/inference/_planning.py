@@ -1,0 +1,162 @@
+"""From a selection of factors to a tape, with its cost known before any table is allocated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
+from ..memory import require_memory
+from ._flat import FlatNetwork
+from ._layout import Codes, Flags, Floats, Ints, Selection, Tape
+from ._recording import record_forward, record_reverse
+from ._selecting import select
+from ._wiring import Request, wire
+
+_AUTO = HEURISTICS.index("auto")
+_NO_TRIPLES = np.empty((3, 0), dtype=np.uint32)
+_COUNTABLE = 1e15  # Above this cost the sizes on a tape could overflow.
+_SMALL = 1 << 20  # Bytes that are not worth a look at the memory limit.
+
+EFFORT = 0.1
+"""Edge look-ups to spend on ordering for each table entry of the best order so far, per use."""
+
+
+def choose(
+    flat: FlatNetwork,
+    codes: Codes,
+    anchored: Flags,
+    seeds: Flags | None = None,
+    *,
+    whole: bool = True,
+    closed: bool = False,
+) -> Selection:
+    """What each row needs: see `select`. No `seeds` means every component."""
+    everything = flat.flags(slice(None))
+    anchored = anchored if flat.directed else everything
+    seeds = everything if seeds is None else seeds
+    return Selection(*select(flat.model, codes, anchored, seeds, whole, closed))
+
+
+def request(
+    flat: FlatNetwork,
+    *,
+    weighted: Flags | None = None,
+    wanted: Flags | None = None,
+    degrees: Ints | None = None,
+    maximised: Flags | None = None,
+    probes: Sequence[Sequence[int]] = (),
+    counts: bool = False,
+) -> Request:
+    """A Request for nothing but what is named."""
+    nobody, zeros = flat.flags(), np.zeros(len(flat), dtype=np.int64)
+    return Request(
+        nobody if weighted is None else weighted,
+        nobody if wanted is None else wanted,
+        zeros if degrees is None else degrees,
+        zeros if maximised is None else maximised.astype(np.int64),
+        np.cumsum([0, *map(len, probes)]) if probes else zeros[:1],
+        np.array([number for probe in probes for number in probe], dtype=np.int64),
+        counts,
+    )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A tape, and what it takes to run it."""
+
+    tape: Tape
+    room: int  # Entries of working memory.
+    tensors: int
+    operations: int
+    largest: tuple[str, ...]  # The variables of the largest clique.
+    tables: Floats | None = None  # A thinned tape has its own.
+
+    @property
+    def memory(self) -> int:
+        """Bytes of working memory."""
+        return 8 * self.room
+
+    def on_rows(self, rows: int) -> "Plan":
+        """A plan of one problem, for each of so many rows."""
+        problems = self.tape.problems.copy()
+        problems["row_stop"] = rows
+        tape = self.tape._replace(problems=problems, rows=np.arange(rows))
+        return replace(self, tape=tape, room=self.room * min(rows, int(problems["block"][0])))
+
+    def check_memory(self) -> None:
+        """Refuse a plan that is past the memory limit."""
+        if self.memory > _SMALL:
+            require_memory(self.memory, "This query", self.largest)
+
+
+class Draft:
+    """Problems that are wired and ordered, but not yet recorded."""
+
+    def __init__(
+        self, flat: FlatNetwork, selection: Selection, asked: Request, effort: float = EFFORT
+    ):
+        self.flat, self.selection = flat, selection
+        wired = wire(flat.model, selection, asked)
+        self.graphs = Hypergraphs(*wired[:6])
+        self.leaves, self.wires, self.strides = wired[6:]
+        uses = selection.starts[1:, 2] - selection.starts[:-1, 2]
+        self.orders = elimination_orders(self.graphs, _AUTO, effort * uses)
+        self.cost = float(self.orders.cost @ uses)
+
+    @cached_property
+    def largest(self) -> tuple[str, ...]:
+        """The names in the largest clique. A basis function's index stands for its variable."""
+        variables = self.wires["variable"][self.orders.largest]
+        numbers = np.where(variables < 0, -1 - variables, variables)
+        return tuple(self.flat.names[number] for number in sorted(set(numbers.tolist())))
+
+    @property
+    def countable(self) -> bool:
+        """Whether a tape could be recorded, however much memory it would take."""
+        return bool(self.cost < _COUNTABLE or self.orders.cost.max() < _COUNTABLE)
+
+    def degrees(self) -> Ints:
+        """The degree of each continuous variable's posterior, and 0 for all others."""
+        degrees = np.zeros(len(self.flat), dtype=np.int64)
+        if self.flat.lines:
+            own = self.wires[self.wires["variable"] >= 0]
+            degrees[own["variable"]] = own["degree"]
+        return degrees
+
+    def record(self) -> Plan:
+        """The plan. This uses up the draft."""
+        return self._finish(self._forward())
+
+    def record_thinned(self, most_triples: int) -> Plan | None:
+        """The plan without its structural zeros, unless that is still too long."""
+        from ._thinning import thin
+
+        forward = self._forward()
+        fits, triples, tables = thin(forward, self.flat.given.tables, most_triples)
+        return self._finish(forward._replace(triples=triples), tables.copy()) if fits else None
+
+    def _forward(self) -> Tape:
+        if not self.countable:
+            require_memory(8 * self.orders.cost.max(), "This query", self.largest)
+        order, _, widest, _ = self.orders
+        problems, steps, tensors, dims = record_forward(
+            self.graphs, self.leaves, self.wires, self.strides, order, widest, self.selection.starts
+        )
+        return Tape(problems, self.leaves, steps, tensors, dims, _NO_TRIPLES, self.selection.rows)
+
+    def _finish(self, forward: Tape, tables: Floats | None = None) -> Plan:
+        steps, tensors, dims, room, count, operations = record_reverse(forward)
+        tape = Tape(
+            forward.problems, self.leaves, steps, tensors, dims, forward.triples, forward.rows
+        )
+        return Plan(
+            tape, room, count, operations, self.largest if 8 * room > _SMALL else (), tables
+        )
+
+
+def slots_for(flat: FlatNetwork, wanted: Flags, degrees: Ints, extra: Sequence[int] = ()) -> Ints:
+    """Where each wanted marginal starts in a row of output, then each of `extra`, then the end."""
+    sizes = flat.model.variables["size"] * (degrees + 1) * wanted
+    return np.concatenate([[0], sizes, np.array(extra, dtype=np.int64)]).cumsum()

@@ -1,0 +1,223 @@
+"""Everything that a network believes, given some evidence."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import KnotworkError, TooLargeError, listing
+from ..factors import Categorical, Density, Factor
+from ..variables import Discrete, Named, is_missing, look_up, name_of, names_of
+from ._engine import Engine
+from ._evidence import Evidence
+from ._findings import Findings
+from ._joint_density import JointDensity
+
+if TYPE_CHECKING:
+    from ._executing import Solution
+    from ._planner import Answering
+
+_LOOKS = 3  # After this many separate marginals, see whether all at once would be cheaper.
+_LOOK = 300_000  # What planning and running one of them costs, in operations, at the least.
+
+
+class Posterior:
+    """The answer to a query. Each part of it is computed when it is first read.
+
+    >>> from knotwork import BayesianNetwork, Conditional
+    >>> a, b = Discrete("a", ["no", "yes"]), Discrete("b", ["no", "yes"])
+    >>> net = BayesianNetwork(
+    ...     [Conditional(a, table=[0.5, 0.5]), Conditional(b, [a], [[0.75, 0.25], [0.25, 0.75]])]
+    ... )
+    >>> post = net.query({"b": "yes"})
+    >>> post["a"]
+    Categorical('a', {'no': 0.25, 'yes': 0.75})
+    >>> round(math.exp(post.log_evidence), 6)
+    0.5
+    """
+
+    __slots__ = ("_all", "_engine", "_findings", "_log_evidence", "_single", "_spent")
+    __iter__ = None
+
+    def __init__(self, engine: Engine, evidence: Evidence | None = None):
+        self._engine = engine
+        self._findings = Findings(engine.flat, evidence)
+        self._log_evidence: float | None = None
+        self._all: tuple[Answering, Solution] | None = None
+        self._single: dict[int, Categorical | Density] = {}
+        self._spent = 0
+        if instant := engine.planner.instant:
+            self._all = instant, self._run(instant)
+        elif len(engine.flat.risky_factors) and self._findings.evidence:
+            self.log_evidence  # noqa: B018  Impossible evidence is refused here, wherever it lies.
+
+    @property
+    def evidence(self) -> Mapping[str, Any]:
+        """The findings that this is conditioned on, by name."""
+        found = self._findings.evidence.items()
+        return MappingProxyType({name_of(k): value for k, value in found if not is_missing(value)})
+
+    @property
+    def log_evidence(self) -> float:
+        """The logarithm of the evidence's probability, or density if it has exact values.
+
+        For a Markov network, the logarithm of the partition function under the evidence.
+        """
+        if self._log_evidence is None:
+            self._run(self._engine.planner.evidence(self._findings.pattern()))
+        assert self._log_evidence is not None
+        return self._log_evidence
+
+    def __getitem__(self, variable: Named) -> Any:
+        """One variable's posterior: a Categorical or a Density."""
+        engine = self._engine
+        number = look_up(engine.flat.numbers, variable)
+        code = self._findings.given.codes[0, number]
+        if code >= 0:
+            certain = np.zeros(len(self._observed(number)))
+            certain[code] = 1.0
+            return engine.distribution(self._findings, number, certain, False)
+        if self._all is None and number not in self._single:
+            self._look_at(number)
+        return self._single.get(number) or self._read(number, *self._solve_all())
+
+    def marginals(self) -> dict[str, Any]:
+        """The posterior of every variable that is not observed exactly, in the network's order."""
+        engine, (answering, solution) = self._engine, self._solve_all()
+        codes = self._findings.given.codes[0].tolist()
+        if answering is engine.planner.universal and not solution.logs:
+            beliefs = solution.beliefs[0]
+            return {
+                name: Categorical(variable, beliefs[part])
+                for name, number, variable, part in engine.universal_parts
+                if codes[number] < 0
+            }
+        return {
+            name: self._read(number, answering, solution)
+            for name, number, _, _ in engine.universal_parts
+            if codes[number] < 0
+        }
+
+    def joint(self, *variables: Named | Iterable[Named]) -> Any:
+        """The joint posterior of any variables, with axes in the order asked.
+
+        It is a Factor, or a JointDensity if any of them is continuous.
+        """
+        return self._joints([[name for group in variables for name in names_of(group)]])[0]
+
+    def information(
+        self, target: Named, candidates: Named | Iterable[Named] | None = None
+    ) -> dict[str, float]:
+        """What to observe next: each candidate's mutual information with the target, best first.
+
+        It is in nats, and exact between discrete variables. Continuous ones are integrated
+        numerically, to about 1e-4. By default every other unobserved variable is a candidate.
+        """
+        from ._information import information
+
+        return information(self, target, candidates)
+
+    def given(self, evidence: Evidence) -> "Posterior":
+        """The posterior with these findings added, or in place of those on the same variables."""
+        more = {name_of(variable): value for variable, value in evidence.items()}
+        return Posterior(self._engine, {**self.evidence, **more})
+
+    def __reduce__(self) -> tuple[type["Posterior"], tuple[object, ...]]:
+        return Posterior, (self._engine, self._findings.evidence)
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={value!r}" for name, value in self.evidence.items()]
+        given = ", ".join(shown[:12]) + ", ..." * (len(shown) > 12) or "no evidence"
+        return f"<Posterior of {len(self._engine.flat)} variables, given {given}>"
+
+    def __str__(self) -> str:
+        return "\n".join([repr(self), *map(repr, self.marginals().values())])
+
+    def _repr_html_(self) -> str:
+        from ..plotting import posterior_html
+
+        return posterior_html(self)
+
+    def _observed(self, number: int) -> Discrete:
+        variable = self._engine.flat.variables[number]
+        if not isinstance(variable, Discrete):
+            raise KnotworkError(
+                f"{variable.name!r} is observed at {self.evidence[variable.name]!r}, so it has no "
+                "density. Ask for another variable, or leave it out of the evidence."
+            )
+        return variable
+
+    def _run(self, answering: "Answering") -> "Solution":
+        engine, findings = self._engine, self._findings
+        solution = engine.solve(engine.flat, answering.each, findings.given, answering.slots)
+        log_evidence = solution.log_evidence.item()
+        if log_evidence == -math.inf:
+            raise findings.impossible()
+        if answering.complete and self._log_evidence is None:
+            self._log_evidence = float(log_evidence + findings.offset)
+        solution.beliefs.flags.writeable = False
+        return solution
+
+    def _solve_all(self) -> tuple["Answering", "Solution"]:
+        if self._all is None:
+            planner = self._engine.planner
+            answering = planner.universal or planner.marginals(self._findings.pattern(), None)
+            self._all = answering, self._run(answering)
+        return self._all
+
+    def _look_at(self, number: int) -> None:
+        """Compute one marginal by itself, until that has cost a good part of computing all."""
+        planner, pattern = self._engine.planner, self._findings.pattern()
+        if len(self._single) >= _LOOKS and self._spent >= 0:
+            with suppress(TooLargeError):
+                whole = planner.universal or planner.marginals(pattern, None)
+                if whole.operations > 10 * self._spent:
+                    return self._solve_one(number)
+                self._solve_all()
+                return None
+            self._spent = -(1 << 62)  # Never try that again.
+        return self._solve_one(number)
+
+    def _solve_one(self, number: int) -> None:
+        answering = self._engine.planner.marginals(self._findings.pattern(), number)
+        self._single[number] = self._read(number, answering, self._run(answering))
+        self._spent += _LOOK + answering.operations
+
+    def _read(self, number: int, answering: "Answering", solution: "Solution") -> Any:
+        beliefs = solution.beliefs[0, answering.slots[number] : answering.slots[number + 1]]
+        return self._engine.distribution(self._findings, number, beliefs, solution.logs)
+
+    def _joints(self, groups: Sequence[Sequence[str]]) -> list[Factor | JointDensity]:
+        """The joint posterior of each group, with all the discrete ones from one run."""
+        flat, codes = self._engine.flat, self._findings.given.codes[0]
+        numbered = [[look_up(flat.numbers, name) for name in names] for names in groups]
+        hidden = {}
+        for place, (names, numbers) in enumerate(zip(groups, numbered, strict=True)):
+            if not names or len(set(names)) < len(names):
+                raise KnotworkError(
+                    f"A joint needs one or more different variables, not [{listing(names)}]."
+                )
+            for number in numbers:
+                if codes[number] >= 0:
+                    self._observed(number)
+            if not any(number in flat.lines for number in numbers):
+                hidden[place] = tuple(number for number in numbers if codes[number] < 0)
+        joints: dict[int, Factor] = {}
+        if hidden:
+            answering = self._engine.planner.joints(self._findings.pattern(), (*hidden.values(),))
+            solution = self._run(answering)
+            beliefs = np.exp(solution.beliefs[0]) if solution.logs else solution.beliefs[0]
+            parts = np.split(beliefs, answering.slots[len(flat) + 1 : -1])
+            for place, part in zip(hidden, parts, strict=True):
+                scope = [self._observed(number) for number in numbered[place]]
+                values = np.zeros([len(variable) for variable in scope])
+                where = tuple(slice(None) if codes[n] < 0 else codes[n] for n in numbered[place])
+                values[where] = part.reshape(np.shape(values[where]))
+                joints[place] = Factor(scope, values)
+        return [
+            joints[place] if place in joints else JointDensity(self, names)
+            for place, names in enumerate(groups)
+        ]

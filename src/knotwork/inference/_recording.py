@@ -1,0 +1,361 @@
+"""Record a tape: pair tensors along an elimination order, then add the reverse pass.
+
+Every tensor keeps its axes in one global order, with the wire that is eliminated last varying
+fastest. The loops of a step are then a merge of two sorted lists.
+"""
+
+import numpy as np
+
+from ..compiling import inner_kernel, kernel
+from ..graphs._elimination import Hypergraphs
+from ._layout import (
+    JOIN,
+    MAX,
+    PROBLEM,
+    STEP,
+    SUM,
+    TABLE,
+    TENSOR,
+    WEIGHTS,
+    Ints,
+    Records,
+    Tape,
+)
+
+# `rank` is a wire's place in the order. A `dual` leg holds an integral's weights, not a polynomial.
+_LEG = np.dtype([(field, np.int64) for field in ("rank", "terms", "dual")])
+_NODE = np.dtype([(field, np.int64) for field in ("leg_start", "leg_stop", "size", "next")])
+_BUCKET = np.dtype([(field, np.int64) for field in ("size", "stage", "holders", "head", "host")])
+_TALLY = np.dtype([(field, np.int64) for field in ("nodes", "legs", "steps", "dims")])
+
+_WINDOW = 5  # The best pair is sought among this many tensors, so a huge bucket stays linear.
+MOST_BLOCK = 64
+
+
+@kernel
+def record_forward(
+    graphs: Hypergraphs,
+    leaves: Records,
+    wires: Records,
+    strides: Ints,
+    order: Ints,
+    widest: Ints,
+    starts: Ints,
+) -> tuple[Records, Records, Records, Ints]:
+    """The problems, steps, tensors and dims of the pass that gives the evidence's probability."""
+    count = len(widest)
+    most_nodes = most_legs = all_nodes = all_dims = 0
+    for p in range(count):
+        first, last = graphs.scope_starts[p], graphs.scope_starts[p + 1]
+        steps_here = last - first + graphs.vertex_starts[p + 1] - graphs.vertex_starts[p]
+        own_legs = graphs.member_starts[last] - graphs.member_starts[first]
+        most_nodes = max(most_nodes, last - first + steps_here)
+        most_legs = max(most_legs, own_legs + steps_here * widest[p])
+        all_nodes += last - first + steps_here
+        all_dims += own_legs + 3 * steps_here * widest[p]
+    problems, steps = np.empty(count, PROBLEM), np.empty(all_nodes, STEP)
+    tensors, dims = np.empty(all_nodes, TENSOR), np.empty((all_dims + 1, 4), np.int64)
+    nodes, legs = np.empty(most_nodes, _NODE), np.empty(most_legs + 1, _LEG)
+    buckets, ranks = np.empty(most_nodes, _BUCKET), np.empty(most_nodes, np.int64)
+    current, window = np.empty(most_nodes, np.int64), np.empty(_WINDOW, np.int64)
+    tallies = np.empty(1, _TALLY)
+    tally = tallies[0]
+    tally.steps = tally.dims = stored = 0
+
+    for p in range(count):
+        problem, base = problems[p], graphs.vertex_starts[p]
+        wire_count = graphs.vertex_starts[p + 1] - base
+        problem.leaf_start, problem.leaf_stop = graphs.scope_starts[p], graphs.scope_starts[p + 1]
+        problem.row_start, problem.row_stop = starts[p, 2], starts[p + 1, 2]
+        problem.step_start, problem.tensor_start = tally.steps, stored
+        own = leaves[problem.leaf_start : problem.leaf_stop]
+        for rank in range(wire_count + 1):  # One more bucket collects the plain numbers.
+            bucket = buckets[rank]
+            bucket.holders = bucket.stage = 0
+            bucket.head = bucket.host = -1
+            if rank < wire_count:
+                w = order[base + rank]
+                ranks[w] = rank
+                bucket.size, bucket.stage = wires[base + w].size, graphs.stages[base + w]
+
+        tally.nodes, tally.legs = len(own), 0
+        for t in range(len(own)):
+            first = graphs.member_starts[problem.leaf_start + t]
+            last = graphs.member_starts[problem.leaf_start + t + 1]
+            _lay_out_leaf(
+                own[t], nodes[t], graphs.members[first:last], strides[first:last],
+                ranks, buckets, legs, dims, tally,
+            )  # fmt: skip
+            current[t] = t
+            for leg in range(nodes[t].leg_start, nodes[t].leg_stop):
+                bucket = buckets[legs[leg].rank]
+                bucket.holders += 1
+                if own[t].kind == TABLE and (
+                    bucket.host < 0 or nodes[t].size < nodes[bucket.host].size
+                ):
+                    bucket.host = t
+
+        # A discrete variable's weights go into its smallest table, where they cost least.
+        for t in range(len(own)):
+            host = buckets[legs[nodes[t].leg_start].rank].host if own[t].kind == WEIGHTS else -1
+            if host >= 0:
+                current[host] = _join(
+                    current[host],
+                    np.int64(t),
+                    np.int64(SUM),
+                    nodes,
+                    legs,
+                    buckets,
+                    steps,
+                    dims,
+                    tally,
+                )
+                current[t] = -1
+        for t in range(1, len(own)):
+            if current[t] >= 0:
+                _file(current[t], nodes, legs, buckets, wire_count)
+
+        for rank in range(wire_count + 1):
+            kind = JOIN if rank == wire_count else MAX if buckets[rank].stage else SUM
+            waiting, held = buckets[rank].head, 0
+            if kind == JOIN or (waiting >= 0 and nodes[waiting].next < 0):
+                window[0] = 0  # A lone tensor is summed by multiplying it with the number 1.
+                window[1] = 0
+                held = 1 if waiting >= 0 else 2
+            while waiting >= 0 or held > 1:
+                while waiting >= 0 and held < (2 if kind == JOIN else _WINDOW):
+                    window[held], waiting = waiting, nodes[waiting].next
+                    held += 1
+                one, other, least = 0, 1, np.inf
+                for i in range(held if held > 2 else 0):
+                    for j in range(i + 1, held):
+                        cost = _cost(nodes[window[i]], nodes[window[j]], legs, buckets)
+                        if cost < least:
+                            one, other, least = i, j, cost
+                window[one] = _join(
+                    window[one], window[other], kind, nodes, legs, buckets, steps, dims, tally
+                )
+                held -= 1
+                window[other] = window[held]
+            if held and kind != JOIN:
+                _file(window[0], nodes, legs, buckets, wire_count)
+
+        problem.step_stop = tally.steps
+        for t in range(tally.nodes):
+            tensors[stored + t].size = nodes[t].size
+        stored += tally.nodes
+    return problems, steps[: tally.steps], tensors[:stored], dims[: tally.dims]
+
+
+@inner_kernel
+def _lay_out_leaf(
+    leaf: Records,
+    node: Records,
+    members: Ints,
+    strides: Ints,
+    ranks: Ints,
+    buckets: Records,
+    legs: Records,
+    dims: Ints,
+    tally: Records,
+) -> None:
+    """Sort a leaf's legs, and give each a dim: its length, its stride here and in the source."""
+    node.leg_start, leaf.dim_start = tally.legs, tally.dims
+    size, above = 1, len(ranks)
+    for _ in range(len(members)):
+        pick = -1
+        for i in range(len(members)):
+            if ranks[members[i]] < above and (pick < 0 or ranks[members[i]] > ranks[members[pick]]):
+                pick = i
+        leg = legs[tally.legs]
+        leg.rank = above = ranks[members[pick]]
+        leg.terms = leaf.terms if pick == len(members) - 1 else 1
+        leg.dual = leaf.kind == WEIGHTS
+        size *= leg.terms
+        dims[tally.dims, 0] = buckets[leg.rank].size
+        dims[tally.dims, 1], dims[tally.dims, 2], dims[tally.dims, 3] = size, strides[pick], 0
+        size *= buckets[leg.rank].size
+        tally.legs += 1
+        tally.dims += 1
+    node.leg_stop, leaf.dim_stop, node.size = tally.legs, tally.dims, size
+
+
+@inner_kernel
+def _file(t: int, nodes: Records, legs: Records, buckets: Records, last: int) -> None:
+    """Put a tensor in the bucket of the first of its wires to be eliminated."""
+    node = nodes[t]
+    bucket = buckets[legs[node.leg_stop - 1].rank if node.leg_stop > node.leg_start else last]
+    node.next, bucket.head = bucket.head, t
+
+
+@inner_kernel
+def _cost(a: Records, b: Records, legs: Records, buckets: Records) -> float:
+    cost: float = float(a.size) * b.size
+    i, j = a.leg_start, b.leg_start
+    while i < a.leg_stop and j < b.leg_stop:
+        one, other = legs[i].rank, legs[j].rank
+        if one == other:
+            cost /= buckets[one].size
+        i += one >= other
+        j += other >= one
+    return cost
+
+
+@inner_kernel
+def _loop(dims: Ints, tally: Records, length: int, out: int, a: int, b: int) -> int:
+    if length > 1:
+        row = dims[tally.dims]
+        row[0], row[1], row[2], row[3] = length, out, a, b
+        tally.dims += 1
+    return length
+
+
+@inner_kernel
+def _join(
+    a: int,
+    b: int,
+    kind: int,
+    nodes: Records,
+    legs: Records,
+    buckets: Records,
+    steps: Records,
+    dims: Ints,
+    tally: Records,
+) -> int:
+    """Record the product of two tensors, summed over the wires that no other tensor holds."""
+    step, node = steps[tally.steps], nodes[tally.nodes]
+    step.out, step.a, step.b, step.kind = tally.nodes, a, b, kind
+    step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
+    step.start, node.leg_start = tally.dims, tally.legs
+    i, j = nodes[a].leg_start, nodes[b].leg_start
+    zero = np.int64(0)
+    stride = stride_a = stride_b = operations = 1
+    while i < nodes[a].leg_stop or j < nodes[b].leg_stop:
+        rank_a = legs[i].rank if i < nodes[a].leg_stop else -1
+        rank_b = legs[j].rank if j < nodes[b].leg_stop else -1
+        in_a, in_b = rank_a >= rank_b, rank_b >= rank_a
+        bucket = buckets[max(rank_a, rank_b)]
+        bucket.holders -= in_a + in_b
+        kept = bucket.holders > 0 or (bucket.stage > 0 and kind == SUM)
+        terms_a, terms_b = legs[i].terms if in_a else 1, legs[j].terms if in_b else 1
+        dual_a, dual_b = in_a and legs[i].dual != 0, in_b and legs[j].dual != 0
+        terms = 1
+        if terms_a + terms_b > 2 and (dual_a or dual_b):  # out[s] += dual[s + r] * other[r]
+            terms = abs(terms_a - terms_b) + 1
+            operations *= _loop(dims, tally, terms, stride, stride_a * dual_a, stride_b * dual_b)
+            operations *= _loop(dims, tally, min(terms_a, terms_b), zero, stride_a, stride_b)
+        elif terms_a + terms_b > 2:  # out[r + s] += a[r] * b[s]
+            terms = terms_a + terms_b - 1
+            operations *= _loop(dims, tally, terms_a, stride, stride_a, zero)
+            operations *= _loop(dims, tally, terms_b, stride, zero, stride_b)
+        stride, stride_a, stride_b = stride * terms, stride_a * terms_a, stride_b * terms_b
+        operations *= _loop(
+            dims, tally, bucket.size, stride * kept, stride_a * in_a, stride_b * in_b
+        )
+        if kept:
+            leg = legs[tally.legs]
+            leg.rank, leg.terms, leg.dual = max(rank_a, rank_b), terms, dual_a or dual_b
+            tally.legs += 1
+            bucket.holders += 1
+            stride *= bucket.size
+        if in_a:
+            stride_a *= bucket.size
+            i += 1
+        if in_b:
+            stride_b *= bucket.size
+            j += 1
+    step.stop, step.operations = tally.dims, operations
+    node.leg_stop, node.size = tally.legs, stride
+    tally.steps += 1
+    tally.nodes += 1
+    return step.out  # type: ignore[no-any-return]
+
+
+@kernel
+def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int]:
+    """Add the steps that give each wanted leaf's belief, and give every tensor its place.
+
+    A belief is the leaf times its derivative. Returns the new steps, tensors and dims, the room and
+    the number of tensors that the largest problem needs, and the operations for all rows.
+    """
+    leaves = forward.leaves
+    steps = np.empty(3 * len(forward.steps) + len(leaves), STEP)
+    tensors = np.empty(len(steps) + len(leaves), TENSOR)
+    dims = np.empty((len(forward.dims) + len(leaves), 4), np.int64)
+    for d in range(len(forward.dims)):
+        for column in range(4):
+            dims[d, column] = forward.dims[d, column]
+    derivatives = np.empty(len(forward.tensors), np.int64)
+    step_count = tensor_count = room = most_tensors = total = 0
+    dim_count = len(forward.dims)
+
+    for problem in forward.problems:
+        own = leaves[problem.leaf_start : problem.leaf_stop]
+        old = forward.steps[problem.step_start : problem.step_stop]
+        new, placed = steps[step_count:], tensors[tensor_count:]
+        work, count = 0, len(old)
+        for t in range(len(own) + len(old)):
+            placed[t].start = work
+            placed[t].size = forward.tensors[problem.tensor_start + t].size
+            work += placed[t].size
+            # Until the reverse pass reaches it, 0 says that a derivative is needed. That is also
+            # the tensor 1, which is the derivative of an independent part up to a constant.
+            if t < len(own):
+                derivatives[t] = 0 if own[t].wanted else -1
+            else:
+                step = new[t - len(own)] = old[t - len(own)]
+                derivatives[t] = max(derivatives[step.a], derivatives[step.b])
+
+        for s in range(len(old) - 1, -1, -1):
+            step = old[s]
+            a_first = placed[step.a].size < placed[step.b].size
+            for turn in range(0 if step.kind == JOIN else 2):
+                is_a = a_first == (turn == 0)
+                target, partner = (step.a, step.b) if is_a else (step.b, step.a)
+                if derivatives[target] < 0:
+                    continue
+                new[count] = step
+                back = new[count]
+                back.out, back.a, back.b = len(own) + count, derivatives[step.out], partner
+                back.out_role, back.a_role, back.b_role = (1, 0, 2) if is_a else (2, 0, 1)
+                derivatives[target] = back.out
+                placed[back.out] = placed[target]
+                # A derivative takes the place of its tensor, unless that is still to be read.
+                if target < len(own) or (turn == 0 and derivatives[partner] >= 0):
+                    placed[back.out].start = work
+                    work += placed[target].size
+                count += 1
+
+        for t in range(len(own)):
+            if own[t].wanted:
+                step, size = new[count], placed[t].size
+                step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], SUM
+                step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
+                step.start, step.stop, step.operations = dim_count, dim_count + 1, size
+                dims[dim_count, 0] = size
+                dims[dim_count, 1] = dims[dim_count, 2] = dims[dim_count, 3] = 1
+                own[t].belief = step.out
+                placed[step.out].start, placed[step.out].size = work, size
+                work += size
+                dim_count += 1
+                count += 1
+
+        problem.operations = 0
+        for step in new[:count]:
+            problem.operations += step.operations
+            step.bits = 1
+            while step.operations >> step.bits:
+                step.bits += 1
+        problem.forward, problem.work = len(old), work
+        problem.step_start, problem.step_stop = step_count, step_count + count
+        problem.tensor_start = tensor_count
+        # Rows side by side fill the vector units, unless the steps are large enough to do so.
+        large = problem.operations > 2000 * count and not len(forward.triples[0])
+        problem.block = 1 if large or work > 1 << 18 else min(MOST_BLOCK, max(8, (1 << 16) // work))
+        step_count += count
+        tensor_count += len(own) + count
+        rows = problem.row_stop - problem.row_start
+        room = max(room, work * min(problem.block, rows))
+        most_tensors = max(most_tensors, len(own) + count)
+        total += problem.operations * rows
+    return steps[:step_count], tensors[:tensor_count], dims[:dim_count], room, most_tensors, total

@@ -1,0 +1,774 @@
+"""Run a tape: load its leaves, contract, and read beliefs or draw from them.
+
+These kernels call each other, which is why they share a file. Rows of a table run side by side as
+the fastest axis of every tensor. Each tensor has bounds on the exponents of its positive entries;
+it is rescaled only when a step could leave the range of a float. If rescaling is not enough, the
+run stops, and the caller starts again in logarithms. So a zero is always a true zero.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import inner_kernel, kernel
+from ._layout import (
+    BAND,
+    MAX,
+    PROBE,
+    TABLE,
+    UNITY,
+    WEIGHTS,
+    Floats,
+    Given,
+    Ints,
+    Model,
+    Records,
+    Tape,
+)
+
+DONE, UNDERFLOW = -1, -2
+"""What a run returns, unless it pauses: then it returns the step that the caller is to contract."""
+
+_RANGE = 1000  # Exponents within this are safe, with room for a float's precision.
+_HIGHEST_DEGREE = 800  # Above it a binomial coefficient leaves that range.
+_LIST = 1024  # The most index triples that are listed at a time.
+_WIDE, _DEEP = 256, 128  # The most columns, and the most summed rows, of a packed panel.
+_BLOCK = 64
+_U = np.uint64  # An unsigned index needs no test for wrapping around, so loops vectorise.
+
+
+class Scratch(NamedTuple):
+    """Room for the loops of one step or one leaf."""
+
+    triples: NDArray[np.uint32]
+    offsets: Ints
+    floats: Floats
+
+
+class Space(NamedTuple):
+    """The state of a run, which the caller owns so that a paused run can go on."""
+
+    work: Floats
+    ranges: Ints  # Each tensor's least and greatest exponent; then each row's scale, in bits.
+
+
+class Results(NamedTuple):
+    """Where a run writes. `log_evidence` and `counts` are added to."""
+
+    slots: Ints  # Where each variable's marginal starts in a row of `beliefs`; then each probe's.
+    beliefs: Floats
+    log_evidence: Floats
+    counts: Floats
+    row_weights: Floats
+
+
+def space_for(room: int, tensors: int) -> Space:
+    """Room for a tape's entries and its tensors' bounds."""
+    return Space(np.empty(room), np.empty(2 * tensors + _BLOCK, np.int64))
+
+
+@kernel
+def new_scratch() -> Scratch:
+    """Each thread needs its own."""
+    return Scratch(
+        np.empty((3, _LIST), np.uint32),
+        np.empty((9, _WIDE), np.int64),
+        np.empty(_WIDE * (_DEEP + 2)),
+    )
+
+
+@kernel
+def solve(
+    model: Model,
+    tape: Tape,
+    given: Given,
+    space: Space,
+    results: Results,
+    logs: bool,
+    resume: int,
+    pause: int,
+) -> int:
+    """Run every problem on its rows. With `logs`, beliefs come out as logarithms.
+
+    A tape of one row may pause at each step of `pause` operations, and `resume` after it.
+    """
+    scratch = new_scratch()
+    for problem in tape.problems:
+        for first in range(problem.row_start, problem.row_stop, problem.block):
+            rows = tape.rows[first : min(first + problem.block, problem.row_stop)]
+            status = _advance(
+                model, tape, given, problem, rows, space, scratch, logs, resume, pause
+            )
+            if status == DONE:
+                status = _read(model, tape, given, problem, rows, space, scratch, results, logs)
+            if status != DONE:
+                return status
+    return DONE
+
+
+@inner_kernel
+def _advance(
+    model: Model,
+    tape: Tape,
+    given: Given,
+    problem: Records,
+    rows: Ints,
+    space: Space,
+    scratch: Scratch,
+    logs: bool,
+    resume: int,
+    pause: int,
+) -> int:
+    """Load one block of rows, unless this is a resumption, and take the steps."""
+    work, ranges, width = space.work, space.ranges, len(rows)
+    tensors = tape.tensors[problem.tensor_start :]
+    scales = ranges[len(ranges) - _BLOCK :]
+    if resume == 0:
+        for r in range(width):
+            scales[r] = 0
+        for t in range(problem.leaf_stop - problem.leaf_start):
+            leaf = tape.leaves[problem.leaf_start + t]
+            if leaf.terms > _HIGHEST_DEGREE and not logs:
+                return UNDERFLOW
+            entries = work[tensors[t].start * width : (tensors[t].start + tensors[t].size) * width]
+            dims = tape.dims[leaf.dim_start : leaf.dim_stop]
+            ranges[2 * t], ranges[2 * t + 1] = _load(
+                model, given, leaf, dims, rows, entries, scratch, logs
+            )
+
+    for s in range(problem.step_start + resume, problem.step_stop):
+        step = tape.steps[s]
+        if not logs:
+            for attempt in range(2):
+                low = ranges[2 * step.a] + ranges[2 * step.b]
+                high = ranges[2 * step.a + 1] + ranges[2 * step.b + 1] + step.bits
+                if low > -_RANGE and high < _RANGE:
+                    break
+                if attempt:
+                    return UNDERFLOW
+                # Only the forward pass needs its scale: each belief is normalised by itself.
+                counted = s < problem.step_start + problem.forward
+                for t in (step.a, step.b):
+                    ranges[2 * t], ranges[2 * t + 1] = _balance(
+                        work, tensors[t], width, scales, counted
+                    )
+            ranges[2 * step.out], ranges[2 * step.out + 1] = low, high
+        out = tensors[step.out].start * width
+        a, b = tensors[step.a].start * width, tensors[step.b].start * width
+        nothing = -np.inf if logs else 0.0
+        for i in range(tensors[step.out].size * width):
+            work[_U(out + i)] = nothing
+        if step.sparse:
+            _apply(
+                work, tape.triples[step.out_role, step.start : step.stop],
+                tape.triples[step.a_role, step.start : step.stop],
+                tape.triples[step.b_role, step.start : step.stop],
+                out, a, b, width, width, np.int64(7), step.kind == MAX, logs,
+            )  # fmt: skip
+        elif step.operations >= pause:
+            return s  # type: ignore[no-any-return]
+        else:
+            contract(work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch)
+    return DONE
+
+
+@inner_kernel
+def _balance(
+    work: Floats, tensor: Records, width: int, scales: Ints, counted: bool
+) -> tuple[int, int]:
+    """Scale each row by a power of 2 that centres its exponents, and give their new bounds."""
+    low = high = 0
+    start, stop = tensor.start * width, (tensor.start + tensor.size) * width
+    for r in range(width):
+        least, most = _exponents(work, start + r, stop, width)
+        shift = max(-_RANGE, min(_RANGE, -((least + most) // 2)))
+        if shift:
+            factor = math.ldexp(1.0, shift)
+            for i in range(start + r, stop, width):
+                work[_U(i)] *= factor
+            scales[r] -= shift * counted
+        low, high = min(low, least + shift), max(high, most + shift)
+    return low, high
+
+
+@inner_kernel
+def _exponents(values: Floats, start: int, stop: int, stride: int) -> tuple[int, int]:
+    least, most = np.inf, 0.0
+    for i in range(start, stop, stride):
+        value = values[_U(i)]
+        most = value if value > most else most
+        least = value if 0 < value < least else least
+    if most == 0:
+        return 0, 0
+    return math.frexp(least)[1] - 1, math.frexp(most)[1]
+
+
+@inner_kernel
+def _load(
+    model: Model,
+    given: Given,
+    leaf: Records,
+    dims: Ints,
+    rows: Ints,
+    entries: Floats,
+    scratch: Scratch,
+    logs: bool,
+) -> tuple[int, int]:
+    """Fill a leaf, and give bounds on its exponents."""
+    width, terms = len(rows), leaf.terms
+    low, high, measure = 0, 1, False
+    if leaf.kind == TABLE:
+        measure = _transfer(model, given, leaf, dims, rows, entries, entries[:0], scratch)
+        low, high = min(0, model.factors[leaf.source].low), max(1, model.factors[leaf.source].high)
+    elif leaf.kind == BAND:
+        axis, measure = model.axes[leaf.source], True
+        index, piece = (dims[0], dims[1]) if dims[0, 2] else (dims[1], dims[0])
+        for i in range(len(entries)):
+            entries[i] = 0.0
+        for p in range(piece[0]):
+            for j in range(terms):
+                at = p * piece[1] + (model.firsts[axis.first + p] + j) * index[1]
+                for s in range(terms):
+                    value = given.bands[axis.band + (p * terms + j) * terms + s]
+                    for r in range(width):
+                        entries[_U((at + s) * width + r)] = value
+    elif leaf.kind in (WEIGHTS, UNITY):
+        variable = model.variables[leaf.source]
+        weights = given.weights[variable.weights : variable.weights + variable.size]
+        if terms > 1:
+            log_binomial = 0.0
+            for s in range(terms):
+                value = log_binomial if leaf.kind == UNITY else -log_binomial - math.log(terms)
+                value = value if logs else math.exp(value)
+                for p in range(variable.size):
+                    weight = 1.0 if leaf.kind == UNITY else weights[p]
+                    entry = value + np.log(weight) if logs else value * weight
+                    if entry == 0 and weight > 0 and not logs:
+                        return -4 * _RANGE, 0  # It underflowed. No rescaling is to hide that.
+                    for r in range(width):
+                        entries[_U((p * terms + s) * width + r)] = entry
+                log_binomial += np.log((terms - 1 - s) / (s + 1))
+            return (0, 0) if logs else _exponents(entries, np.int64(0), len(entries), width)
+        for state in range(variable.size):
+            weight = weights[state]
+            measure |= weight != 1.0 and weight != 0.0
+            for r in range(width):
+                code = given.codes[_U(rows[r]), _U(leaf.source)]
+                entries[_U(state * width + r)] = weight if code < 0 or code == state else 0.0
+    else:
+        for i in range(len(entries)):
+            entries[i] = 1.0
+    if logs:
+        for i in range(len(entries)):
+            entries[i] = np.log(entries[i])
+    elif measure:
+        return _exponents(entries, np.int64(0), len(entries), np.int64(1))
+    return low, high
+
+
+@inner_kernel
+def _transfer(
+    model: Model,
+    given: Given,
+    leaf: Records,
+    dims: Ints,
+    rows: Ints,
+    entries: Floats,
+    counts: Floats,
+    scratch: Scratch,
+) -> bool:
+    """Cut a table down by each row's evidence, or, given `counts`, spread `entries` back over it.
+
+    An observed state picks one slice, and an observed value blends `order` of them. A row that
+    lacks an axis that should be observed gets 1 and counts nothing: another problem has its table.
+    Returns whether any slices were blended.
+    """
+    width, factor, tables = len(rows), model.factors[leaf.source], given.tables
+    starts, wheel = scratch.offsets[0], scratch.offsets[1]
+    present, blend, values = scratch.floats, scratch.floats[_BLOCK:], scratch.floats[2 * _BLOCK :]
+    for r in range(width):
+        starts[r], present[r] = leaf.start, 1.0
+    corners, used, blended = 1, 0, 0
+    for a in range(factor.axis_start, factor.axis_stop):
+        if leaf.free >> (a - factor.axis_start) & 1:
+            continue
+        axis = model.axes[a]
+        order, column = axis.order, model.variables[axis.variable].column
+        for r in range(width):
+            code = given.codes[_U(rows[r]), _U(axis.variable)]
+            present[r] = present[r] if code >= 0 else 0.0
+            code = max(code, 0)
+            if order == 0:
+                starts[r] += code * axis.stride
+                continue
+            starts[r] += model.firsts[axis.first + code] * axis.stride
+            t = given.fractions[rows[r], column]
+            for j in range(order):
+                value, power = 0.0, 1.0
+                for s in range(order):
+                    value = (
+                        value * (1 - t)
+                        + power * given.bands[_U(axis.band + (code * order + j) * order + s)]
+                    )
+                    power *= t
+                values[_U((used + j) * width + r)] = value
+        if order:
+            scratch.offsets[2, blended] = a
+            blended += 1
+            corners *= order
+            used += order
+
+    length, stride = (dims[0, 0], dims[0, 2]) if len(dims) else (1, 0)
+    for d in range(len(dims)):
+        wheel[d] = 0
+    for corner in range(corners):
+        at, rest, used = 0, corner, 0
+        for r in range(width):
+            blend[r] = present[r]
+        for a in scratch.offsets[2, :blended]:
+            axis = model.axes[a]
+            rest, j = rest // axis.order, rest % axis.order
+            at += j * axis.stride
+            for r in range(width):
+                blend[r] *= values[_U((used + j) * width + r)]
+            used += axis.order
+        entry = 0
+        while entry < len(entries):
+            if len(counts):
+                for i in range(length):
+                    for r in range(width):
+                        counts[_U(starts[r] + at + i * stride)] += (
+                            blend[r] * entries[_U(entry + i * width + r)]
+                        )
+            elif width == 1:
+                source, weight = starts[0] + at, blend[0]
+                for i in range(length):
+                    before = entries[_U(entry + i)] if corner else 1 - present[0]
+                    entries[_U(entry + i)] = before + weight * tables[_U(source + i * stride)]
+            else:
+                for i in range(length):
+                    for r in range(width):
+                        before = entries[_U(entry + i * width + r)] if corner else 1 - present[r]
+                        entries[_U(entry + i * width + r)] = (
+                            before + blend[r] * tables[_U(starts[r] + at + i * stride)]
+                        )
+            entry += length * width
+            for d in range(1, len(dims)):
+                wheel[d] += 1
+                at += dims[d, 2]
+                if wheel[d] < dims[d, 0]:
+                    break
+                at -= dims[d, 0] * dims[d, 2]
+                wheel[d] = 0
+    return blended > 0
+
+
+@inner_kernel
+def contract(
+    work: Floats,
+    dims: Ints,
+    step: Records,
+    out: int,
+    a: int,
+    b: int,
+    width: int,
+    logs: bool,
+    scratch: Scratch,
+) -> None:
+    """Add the products of `a` and `b` into `out`, over the loops of `dims`, innermost first."""
+    of_out, of_a, of_b = step.out_role + 1, step.a_role + 1, step.b_role + 1
+    maximum = step.kind == MAX
+    run, moving, inner = width, 7, 0
+    if width == 1 and step.operations > 32 and not (logs or maximum):
+        # The innermost loops make one run while each tensor is contiguous or constant along them.
+        moving = (dims[0, of_out] > 0) + 2 * (dims[0, of_a] > 0) + 4 * (dims[0, of_b] > 0)
+        while (
+            inner < len(dims)
+            and dims[inner, of_out] == run * (moving & 1)
+            and dims[inner, of_a] == run * (moving >> 1 & 1)
+            and dims[inner, of_b] == run * (moving >> 2)
+        ):
+            run *= dims[inner, 0]
+            inner += 1
+        if run < 64 and step.operations > 1024:
+            only_a = only_b = summed = 1
+            for d in range(len(dims)):
+                if dims[d, of_out] == 0:
+                    summed *= dims[d, 0]
+                elif dims[d, of_b] == 0:
+                    only_a *= dims[d, 0]
+                elif dims[d, of_a] == 0:
+                    only_b *= dims[d, 0]
+            if only_b > only_a:
+                a, b, of_a, of_b, only_a, only_b = b, a, of_b, of_a, only_b, only_a
+                moving = moving & 1 | (moving & 2) << 1 | (moving & 4) >> 1
+            if only_a >= 8 and only_b >= 3 and summed >= 3:
+                _multiply_panels(work, dims, of_out, of_a, of_b, out, a, b, scratch)
+                return
+        if run < 6 or moving in (1, 2, 4):
+            run, moving, inner = 1, 7, 0
+
+    outs, lefts, rights = scratch.triples[0], scratch.triples[1], scratch.triples[2]
+    outs[0] = lefts[0] = rights[0] = 0
+    count = 1
+    while inner < len(dims) and count * dims[inner, 0] <= min(_LIST, (1 << 24) // run):
+        more = count * dims[inner, 0]
+        move_out, move_a, move_b = dims[inner, of_out], dims[inner, of_a], dims[inner, of_b]
+        for k in range(count, more):
+            outs[_U(k)] = outs[_U(k - count)] + move_out
+            lefts[_U(k)] = lefts[_U(k - count)] + move_a
+            rights[_U(k)] = rights[_U(k - count)] + move_b
+        count = more
+        inner += 1
+    wheel = scratch.offsets[0]
+    for d in range(inner, len(dims)):
+        wheel[d] = 0
+    while True:
+        _apply(
+            work,
+            outs[:count],
+            lefts[:count],
+            rights[:count],
+            out,
+            a,
+            b,
+            width,
+            run,
+            moving,
+            maximum,
+            logs,
+        )
+        for d in range(inner, len(dims)):
+            wheel[d] = wheel[d] + 1 if wheel[d] + 1 < dims[d, 0] else 0
+            move = width if wheel[d] else width * (1 - dims[d, 0])
+            out, a, b = (
+                out + move * dims[d, of_out],
+                a + move * dims[d, of_a],
+                b + move * dims[d, of_b],
+            )
+            if wheel[d]:
+                break
+        else:
+            return
+
+
+@inner_kernel
+def _apply(
+    work: Floats,
+    outs: NDArray[np.uint32],
+    lefts: NDArray[np.uint32],
+    rights: NDArray[np.uint32],
+    out: int,
+    a: int,
+    b: int,
+    width: int,
+    run: int,
+    moving: int,
+    maximum: bool,
+    logs: bool,
+) -> None:
+    """One product for each index triple and each place in a contiguous `run`.
+
+    Bits 0, 1 and 2 of `moving` say whether `out`, `a` and `b` move along the run.
+    """
+    if run == 1 and not (logs or maximum):
+        for k in range(len(outs)):
+            work[_U(out + outs[k])] += work[_U(a + lefts[k])] * work[_U(b + rights[k])]
+        return
+    for k in range(len(outs)):
+        o, i, j = out + outs[k] * width, a + lefts[k] * width, b + rights[k] * width
+        if logs or maximum:
+            for r in range(run):
+                old, x, y = work[_U(o + r)], work[_U(i + r)], work[_U(j + r)]
+                new = x + y if logs else x * y
+                larger = max(old, new)
+                if not maximum and min(old, new) - larger > -40:
+                    larger += math.log1p(math.exp(min(old, new) - larger))
+                work[_U(o + r)] = larger
+        elif moving == 7:
+            for r in range(run):
+                work[_U(o + r)] += work[_U(i + r)] * work[_U(j + r)]
+        elif moving == 6:
+            total = 0.0
+            for r in range(run):
+                total += work[_U(i + r)] * work[_U(j + r)]
+            work[_U(o)] += total
+        else:
+            source, constant = (i, work[_U(j)]) if moving == 3 else (j, work[_U(i)])
+            if constant != 0:
+                for r in range(run):
+                    work[_U(o + r)] += constant * work[_U(source + r)]
+
+
+@inner_kernel
+def _multiply_panels(
+    work: Floats,
+    dims: Ints,
+    of_out: int,
+    of_a: int,
+    of_b: int,
+    out: int,
+    a: int,
+    b: int,
+    scratch: Scratch,
+) -> None:
+    """A step as matrix products. Panels of `a` are packed, and the zeros of `b` are skipped."""
+    offsets, sums, panel = scratch.offsets, scratch.floats[:_WIDE], scratch.floats[2 * _WIDE :]
+    factors, picked = scratch.floats[_WIDE : 2 * _WIDE], offsets[8]
+    outer, wheel = offsets[6], offsets[7]
+    # Rows 0 and 1 list the loops that only `a` shares with `out`; 2 and 3 those of `b`; 4 and 5
+    # those that are summed. Loops that all three share, or that do not fit, go outside.
+    for row in range(6):
+        offsets[row, 0] = 0
+    wide = tall = deep = 1
+    outside = 0
+    for d in range(len(dims)):
+        length = dims[d, 0]
+        if dims[d, of_out] == 0 and deep * length <= _DEEP:
+            row, count, first, second = 4, deep, of_a, of_b
+            deep *= length
+        elif dims[d, of_out] and dims[d, of_b] == 0 and wide * length <= _WIDE:
+            row, count, first, second = 0, wide, of_a, of_out
+            wide *= length
+        elif dims[d, of_out] and dims[d, of_a] == 0 and tall * length <= _WIDE:
+            row, count, first, second = 2, tall, of_b, of_out
+            tall *= length
+        else:
+            outer[outside], wheel[outside] = d, 0
+            outside += 1
+            continue
+        for k in range(count, count * length):
+            offsets[row, k] = offsets[row, k - count] + dims[d, first]
+            offsets[row + 1, k] = offsets[row + 1, k - count] + dims[d, second]
+
+    while True:
+        for k in range(deep):
+            source = a + offsets[4, k]
+            for m in range(wide):
+                panel[_U(k * wide + m)] = work[_U(source + offsets[0, m])]
+        for n in range(tall):
+            count, source = 0, b + offsets[2, n]
+            for k in range(deep):
+                factors[_U(count)], picked[_U(count)] = work[_U(source + offsets[5, k])], k * wide
+                count += factors[_U(count)] != 0
+            if count == 0:
+                continue
+            for k in range(count, count + 3):
+                factors[_U(k)], picked[_U(k)] = 0.0, 0
+            for m in range(wide):
+                sums[m] = 0.0
+            for k in range(0, count, 4):
+                f0, f1, f2, f3 = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
+                p0, p1, p2, p3 = picked[k], picked[k + 1], picked[k + 2], picked[k + 3]
+                for m in range(wide):
+                    sums[m] += (f0 * panel[_U(p0 + m)] + f1 * panel[_U(p1 + m)]) + (
+                        f2 * panel[_U(p2 + m)] + f3 * panel[_U(p3 + m)]
+                    )
+            target = out + offsets[3, n]
+            for m in range(wide):
+                work[_U(target + offsets[1, m])] += sums[m]
+        for i in range(outside):
+            d = outer[i]
+            wheel[i] = wheel[i] + 1 if wheel[i] + 1 < dims[d, 0] else 0
+            move = 1 if wheel[i] else 1 - dims[d, 0]
+            out, a, b = (
+                out + move * dims[d, of_out],
+                a + move * dims[d, of_a],
+                b + move * dims[d, of_b],
+            )
+            if wheel[i]:
+                break
+        else:
+            return
+
+
+@inner_kernel
+def _add_log_evidence(
+    tape: Tape, problem: Records, rows: Ints, space: Space, logs: bool, log_evidence: Floats
+) -> None:
+    root = problem.tensor_start + problem.leaf_stop - problem.leaf_start + problem.forward - 1
+    for r in range(len(rows)):
+        value = space.work[tape.tensors[root].start * len(rows) + r]
+        scale = space.ranges[len(space.ranges) - _BLOCK + r]
+        log_evidence[rows[r]] += value if logs else np.log(value) + scale * math.log(2.0)
+
+
+@inner_kernel
+def _read(
+    model: Model,
+    tape: Tape,
+    given: Given,
+    problem: Records,
+    rows: Ints,
+    space: Space,
+    scratch: Scratch,
+    results: Results,
+    logs: bool,
+) -> int:
+    """Normalise each belief, and write it out as a marginal, a joint or expected counts."""
+    work, width = space.work, len(rows)
+    tensors = tape.tensors[problem.tensor_start :]
+    _add_log_evidence(tape, problem, rows, space, logs, results.log_evidence)
+    for t in range(problem.leaf_stop - problem.leaf_start):
+        leaf = tape.leaves[problem.leaf_start + t]
+        if leaf.belief < 0:
+            continue
+        size, start = tensors[t].size, tensors[leaf.belief].start * width
+        belief = work[start : start + size * width]
+        dims = tape.dims[leaf.dim_start : leaf.dim_stop]
+        span = space.ranges[2 * leaf.belief + 1] - space.ranges[2 * leaf.belief]
+        if leaf.terms > 1 and not logs and span > _RANGE:  # A density keeps even its least weight.
+            low, high = _balance(work, tensors[leaf.belief], width, space.ranges, False)
+            if high - low > _RANGE:
+                return UNDERFLOW
+        for r in range(width):
+            total, most = 0.0, -np.inf
+            for i in range(size if logs else 0):
+                most = max(most, belief[i * width + r])
+            for i in range(size):
+                value = belief[_U(i * width + r)]
+                total += math.exp(value - most) if logs else value
+            total = most + np.log(total) if logs else total
+            for i in range(size):
+                value = belief[_U(i * width + r)]
+                # A certain state is to be exactly 1, which a product with 1 / total may miss.
+                value = value - total if logs else 1.0 if value == total > 0 else value / total
+                if leaf.kind == WEIGHTS:
+                    results.beliefs[_U(rows[r]), _U(results.slots[leaf.source] + i)] = value
+                elif leaf.kind == PROBE:
+                    at = results.slots[len(model.variables) + leaf.source]
+                    for d in range(len(dims)):
+                        at += i // dims[d, 1] % dims[d, 0] * dims[d, 2]
+                    results.beliefs[rows[r], at] = value
+                else:
+                    belief[_U(i * width + r)] = math.exp(value) if logs else value
+        if leaf.kind == TABLE:
+            # A cell's count is the belief times the cell's share of the leaf. The caller supplies
+            # the factor that is the cell's own value.
+            entries = work[tensors[t].start * width : (tensors[t].start + size) * width]
+            _transfer(model, given, leaf, dims, rows, entries, entries[:0], scratch)
+            for i in range(size):
+                for r in range(width):
+                    at = i * width + r
+                    share = belief[at] / entries[at] if belief[at] > 0 else 0.0
+                    entries[at] = share * results.row_weights[rows[r]]
+            _transfer(model, given, leaf, dims, rows, entries, results.counts, scratch)
+    return DONE
+
+
+@kernel
+def draw(
+    model: Model,
+    tape: Tape,
+    given: Given,
+    space: Space,
+    picks: Ints,
+    degrees: Ints,
+    log_evidence: Floats,
+    random: np.random.Generator,
+    best: bool,
+    logs: bool,
+    resume: int,
+    pause: int,
+) -> int:
+    """Run forward, then walk back by a draw at each step, or by the `best` choice.
+
+    Row r of the evidence gets `len(picks) // rows` draws, in consecutive rows of `picks`. For each
+    variable with weights, a pick is its state, or its piece times (degree + 1) plus its term.
+    """
+    scratch = new_scratch()
+    places = np.empty(len(space.ranges), np.int64)
+    repeats = len(picks) // len(given.codes)
+    for problem in tape.problems:
+        leaves = tape.leaves[problem.leaf_start : problem.leaf_stop]
+        tensors = tape.tensors[problem.tensor_start :]
+        for first in range(problem.row_start, problem.row_stop, problem.block):
+            rows = tape.rows[first : min(first + problem.block, problem.row_stop)]
+            status = _advance(
+                model, tape, given, problem, rows, space, scratch, logs, resume, pause
+            )
+            if status != DONE:
+                return status
+            _add_log_evidence(tape, problem, rows, space, logs, log_evidence)
+            for r in range(len(rows)):
+                for pick in range(rows[r] * repeats, (rows[r] + 1) * repeats):
+                    places[len(leaves) + problem.forward - 1] = 0
+                    for s in range(problem.step_stop - 1, problem.step_start - 1, -1):
+                        step = tape.steps[s]
+                        places[step.a], places[step.b] = _choose(
+                            space.work[tensors[step.a].start * len(rows) + r :],
+                            space.work[tensors[step.b].start * len(rows) + r :],
+                            len(rows), tape.dims[step.start : step.stop], places[step.out],
+                            -1.0 if best else random.random(), logs, scratch.offsets,
+                        )  # fmt: skip
+                    for t in range(len(leaves)):
+                        if leaves[t].kind == WEIGHTS:
+                            picks[pick, leaves[t].source] = places[t]
+                            degrees[rows[r], leaves[t].source] = leaves[t].terms - 1
+    return DONE
+
+
+@inner_kernel
+def _choose(
+    left: Floats,
+    right: Floats,
+    width: int,
+    dims: Ints,
+    place: int,
+    uniform: float,
+    logs: bool,
+    loops: Ints,
+) -> tuple[int, int]:
+    """One of the pairs of entries whose products make up entry `place` of a step's result.
+
+    It is drawn in proportion to its product, or is the largest if `uniform` is negative.
+    """
+    a = b = count = 0
+    terms, d = 1, len(dims) - 1
+    while d >= 0:
+        length, move_a, move_b = dims[d, 0], dims[d, 2], dims[d, 3]
+        if dims[d, 1]:
+            index = place // dims[d, 1]
+            place -= index * dims[d, 1]
+            if d and dims[d - 1, 1] == dims[d, 1]:  # Two terms that add up to `index`.
+                d -= 1
+                least = max(0, index - length + 1)
+                a, b = a + least * dims[d, 2], b + (index - least) * move_b
+                length, move_a, move_b = min(dims[d, 0] - 1, index) - least + 1, dims[d, 2], -move_b
+            else:
+                a, b, length = a + index * move_a, b + index * move_b, 1
+        if length > 1:
+            loops[0, count], loops[1, count], loops[2, count] = length, move_a, move_b
+            loops[3, count] = 0
+            terms *= length
+            count += 1
+        d -= 1
+
+    chosen, largest, total = (a, b), -np.inf, 0.0
+    # The sweeps find the largest product, then their sum, then the draw.
+    for sweep in range(0 if terms == 1 else 1 if uniform < 0 else 3):
+        if sweep == 0 and uniform >= 0 and not logs:
+            continue
+        threshold, total = uniform * total, 0.0
+        for _ in range(terms):
+            x, y = left[_U(a * width)], right[_U(b * width)]
+            value = x + y if logs else x * y
+            if sweep == 0:
+                if value > largest:
+                    chosen, largest = (a, b), value
+            else:
+                value = math.exp(value - largest) if logs else value
+                total += value
+                if sweep == 2 and value > 0:
+                    chosen = (a, b)
+                    if total > threshold:
+                        break
+            for i in range(count):
+                loops[3, i] = loops[3, i] + 1 if loops[3, i] + 1 < loops[0, i] else 0
+                move = 1 if loops[3, i] else 1 - loops[0, i]
+                a, b = a + move * loops[1, i], b + move * loops[2, i]
+                if loops[3, i]:
+                    break
+    return chosen

@@ -1,0 +1,110 @@
+"""Drop structural zeros from a discrete tape that will run many times."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import inner_kernel, kernel
+from ._layout import TABLE, Floats, Ints, Tape
+
+_POSITIVE, _USED = 1, 2
+
+
+@kernel
+def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32], Floats]:
+    """Rewrite the forward steps of one problem, with no observed axes, as lists of index triples.
+
+    Only entries that can be positive and can reach the result are kept, and they are renumbered.
+    Returns the triples and the tables' kept entries, or False, with the tape as it was, if more
+    than `most` triples are needed.
+    """
+    leaves, steps, tensors, dims = tape.leaves, tape.steps, tape.tensors, tape.dims
+    starts = np.empty(len(tensors) + 1, np.int64)
+    starts[0] = 0
+    for t in range(len(tensors)):
+        starts[t + 1] = starts[t] + tensors[t].size
+    marks = np.zeros(starts[-1], np.int32)
+    values, found = np.empty(starts[len(leaves)]), np.empty((3, most), np.uint32)
+    wheel, at = np.zeros(256, np.int64), np.zeros(3, np.int64)
+
+    for t in range(len(leaves)):
+        leaf = leaves[t]
+        for entry in range(starts[t], starts[t + 1]):
+            values[entry] = 1.0
+            if leaf.kind == TABLE:
+                values[entry] = tables[leaf.start + at[1]]
+                _turn(dims[leaf.dim_start : leaf.dim_stop], wheel, at)
+            marks[entry] = _POSITIVE if values[entry] > 0 else 0
+
+    ends = np.zeros(len(steps) + 1, np.int64)
+    count = 0
+    for s in range(len(steps)):
+        step = steps[s]
+        out, a, b = starts[step.out], starts[step.a], starts[step.b]
+        own = dims[step.start : step.stop]
+        for _ in range(step.operations):
+            if marks[a + at[1]] and marks[b + at[2]]:
+                if count == most:
+                    return False, found, values
+                marks[out + at[0]] = _POSITIVE
+                found[0, count], found[1, count], found[2, count] = at[0], at[1], at[2]
+                count += 1
+            _turn(own, wheel, at)
+        ends[s + 1] = count
+
+    marks[-1] = _USED
+    kept = 0
+    for s in range(len(steps) - 1, -1, -1):
+        step = steps[s]
+        for k in range(ends[s], ends[s + 1]):
+            if marks[starts[step.out] + found[0, k]] == _USED:
+                marks[starts[step.a] + found[1, k]] = marks[starts[step.b] + found[2, k]] = _USED
+                kept += 1
+
+    entries = 0
+    for t in range(len(tensors)):
+        is_table = t < len(leaves) and leaves[t].kind == TABLE
+        size = 0
+        for entry in range(starts[t], starts[t + 1]):
+            # Weights are read and written by state, so they keep all of theirs.
+            keep = marks[entry] == _USED or (t < len(leaves) and not is_table)
+            marks[entry] = size if keep else -1
+            if keep and is_table:
+                values[entries + size] = values[entry]
+            size += keep
+        tensors[t].size = size
+        if is_table:
+            leaf = leaves[t]
+            leaf.start = entries
+            entries += size
+            if leaf.dim_stop > leaf.dim_start:
+                leaf.dim_stop = leaf.dim_start + 1
+                dims[leaf.dim_start, 0] = size
+                dims[leaf.dim_start, 1] = dims[leaf.dim_start, 2] = 1
+
+    triples = np.empty((3, kept), np.uint32)
+    count = 0
+    for s in range(len(steps)):
+        step = steps[s]
+        step.start = count
+        for k in range(ends[s], ends[s + 1]):
+            if marks[starts[step.out] + found[0, k]] >= 0:
+                triples[0, count] = marks[starts[step.out] + found[0, k]]
+                triples[1, count] = marks[starts[step.a] + found[1, k]]
+                triples[2, count] = marks[starts[step.b] + found[2, k]]
+                count += 1
+        step.stop, step.operations, step.sparse = count, count - step.start, 1
+    return True, triples, values[:entries]
+
+
+@inner_kernel
+def _turn(dims: Ints, wheel: Ints, at: Ints) -> None:
+    """Advance an odometer and its three offsets. After the last place, all are 0 again."""
+    for d in range(len(dims)):
+        wheel[d] += 1
+        move = 1 if wheel[d] < dims[d, 0] else 1 - dims[d, 0]
+        at[0] += move * dims[d, 1]
+        at[1] += move * dims[d, 2]
+        at[2] += move * dims[d, 3]
+        if move == 1:
+            return
+        wheel[d] = 0

@@ -1,0 +1,157 @@
+"""Turn selected factors into the leaves and wires of a tensor network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiling import inner_kernel, kernel
+from ._layout import (
+    BAND,
+    LEAF,
+    ONE,
+    PROBE,
+    TABLE,
+    UNITY,
+    WEIGHTS,
+    WIRE,
+    Flags,
+    Floats,
+    Ints,
+    Model,
+    Records,
+    Selection,
+)
+
+
+class Request(NamedTuple):
+    """What a plan is to give. The first four have an entry for each variable."""
+
+    weighted: Flags  # It has soft evidence, may be observed at run time, or is to be drawn.
+    wanted: Flags  # Its marginal is to be read.
+    degrees: Ints  # The least degree of its marginal, so that all rows of a batch agree.
+    stages: Ints  # 1 if it is maximised over, after all others are summed out.
+    probe_starts: Ints  # Probe k is the joint posterior of the variables from probes[start[k]].
+    probes: Ints
+    counts: bool  # The posterior of every table is to be read.
+
+
+@kernel
+def wire(
+    model: Model, selection: Selection, request: Request
+) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Records, Records, Ints]:
+    """The fields of the Hypergraphs to order, then the leaves, the wires and each leg's stride.
+
+    A stride is a step in the leaf's table or in its output. On a band, 1 marks the index.
+    """
+    starts = selection.starts
+    count = len(starts) - 1
+    axis_count = 0
+    for i in range(starts[0, 0], starts[count, 0]):
+        factor = model.factors[selection.factors[i]]
+        axis_count += factor.axis_stop - factor.axis_start
+    variable_count = starts[count, 1] - starts[0, 1]
+    extra = count + 2 * variable_count + len(request.probe_starts) + len(request.probes)
+    leaves = np.empty(starts[count, 0] - starts[0, 0] + axis_count + extra, LEAF)
+    leg_starts = np.empty(len(leaves) + 1, np.int64)
+    legs, strides = (
+        np.empty(3 * axis_count + extra, np.int64),
+        np.empty(3 * axis_count + extra, np.int64),
+    )
+    wires = np.empty(variable_count + axis_count, WIRE)
+    sizes, stages = np.empty(len(wires)), np.empty(len(wires), np.int64)
+    wire_starts, leaf_starts = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
+    local = np.empty(len(model.variables), np.int64)
+    for v in range(len(local)):
+        local[v] = -1
+
+    leaf = leg = used = np.int64(0)
+    for problem in range(count):
+        base = wire_starts[problem] = used
+        leaf_starts[problem] = leaf
+        hidden = selection.hidden[starts[problem, 1] : starts[problem + 1, 1]]
+        for v in hidden:
+            local[v] = used - base
+            wires[used].size, wires[used].variable = model.variables[v].size, v
+            wires[used].degree = 0
+            used += 1
+        leaf = _begin(leaves, leg_starts, leaf, leg, ONE, 0, 1)
+
+        for f in selection.factors[starts[problem, 0] : starts[problem + 1, 0]]:
+            factor, table, index = model.factors[f], leaves[leaf], used
+            leaf = _begin(leaves, leg_starts, leaf, leg, TABLE, f, 1)
+            table.start, table.wanted = factor.start, request.counts
+            for a in range(factor.axis_start, factor.axis_stop):
+                axis = model.axes[a]
+                if local[axis.variable] >= 0:
+                    table.free |= 1 << (a - factor.axis_start)
+                    legs[leg] = used - base if axis.order else local[axis.variable]
+                    strides[leg] = axis.stride
+                    leg += 1
+                    if axis.order:
+                        wires[used].size, wires[used].variable = axis.size, -1 - axis.variable
+                        wires[used].degree = 0
+                        used += 1
+            for a in range(factor.axis_start, factor.axis_stop if index < used else 0):
+                axis = model.axes[a]
+                if axis.order and local[axis.variable] >= 0:
+                    leaf = _begin(leaves, leg_starts, leaf, leg, BAND, a, axis.order)
+                    legs[leg], legs[leg + 1] = index - base, local[axis.variable]
+                    strides[leg], strides[leg + 1] = 1, 0
+                    wires[base + local[axis.variable]].degree += axis.order - 1
+                    leg += 2
+                    index += 1
+
+        for v in hidden:
+            variable, own = model.variables[v], wires[base + local[v]]
+            if request.degrees[v] > own.degree:
+                terms = request.degrees[v] - own.degree + 1
+                leaf = _begin(leaves, leg_starts, leaf, leg, UNITY, v, terms)
+                legs[leg], strides[leg], own.degree = local[v], 1, request.degrees[v]
+                leg += 1
+            alone = variable.use_start == variable.use_stop
+            if variable.column >= 0 or request.weighted[v] or request.wanted[v] or alone:
+                leaf = _begin(leaves, leg_starts, leaf, leg, WEIGHTS, v, own.degree + 1)
+                leaves[leaf - 1].wanted = request.wanted[v]
+                legs[leg], strides[leg] = local[v], 1
+                leg += 1
+
+        for probe in range(len(request.probe_starts) - 1):
+            leaf = _begin(leaves, leg_starts, leaf, leg, PROBE, probe, 1)
+            leaves[leaf - 1].wanted = stride = 1
+            for i in range(
+                request.probe_starts[probe + 1] - 1, request.probe_starts[probe] - 1, -1
+            ):
+                legs[leg], strides[leg] = local[request.probes[i]], stride
+                stride *= model.variables[request.probes[i]].size
+                leg += 1
+
+        for v in hidden:
+            local[v] = -1
+        for w in range(base, used):
+            # A tensor holds the terms of about half of a variable's polynomials.
+            sizes[w] = wires[w].size * (wires[w].degree // 2 + 1)
+            stages[w] = request.stages[wires[w].variable] if wires[w].variable >= 0 else 0
+    wire_starts[count], leaf_starts[count], leg_starts[leaf] = used, leaf, leg
+    return (
+        wire_starts,
+        leaf_starts,
+        leg_starts[: leaf + 1],
+        legs[:leg],
+        sizes[:used],
+        stages[:used],
+        leaves[:leaf],
+        wires[:used],
+        strides[:leg],
+    )
+
+
+@inner_kernel
+def _begin(
+    leaves: Records, leg_starts: Ints, number: int, leg: int, kind: int, source: int, terms: int
+) -> int:
+    leaf = leaves[number]
+    leaf.kind, leaf.source, leaf.terms = kind, source, terms
+    leaf.start = leaf.free = leaf.wanted = 0
+    leaf.belief = -1
+    leg_starts[number] = leg
+    return number + 1
