@@ -134,10 +134,10 @@ def _names(lists: Iterable[str], columns: Iterable[str]) -> list[str]:
 
 
 def _read_arcs(path: Path) -> list[tuple[str, str]]:
-    from ..tables import read_text_rows
+    from ..tables import read_cells
 
-    header, *rows = read_text_rows(path)
-    places = {name.lower(): place for place, name in enumerate(header)}
-    if not {"from", "to"} <= places.keys():
-        raise FormatError(f"{path} needs the columns 'from' and 'to', and has {listing(header)}.")
-    return [(row[places["from"]], row[places["to"]]) for row in rows]
+    cells = read_cells(path)
+    columns = {name.lower(): cells[name] for name in cells}
+    if not {"from", "to"} <= columns.keys():
+        raise FormatError(f"{path} needs the columns 'from' and 'to', and has {listing(cells)}.")
+    return list(zip(columns["from"], columns["to"], strict=True))

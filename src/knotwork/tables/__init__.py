@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ._encoding import Encoded, encode
     from ._frames import Table, as_frame, row_name, to_arrow
     from ._patching import patched, wider_types
-    from ._reading import Chunk, naming, read_chunks, read_table, read_text_rows
+    from ._reading import Chunk, naming, read_cells, read_chunks, read_table
     from ._typing import Typed, infer_variables
     from ._writing import keeps_types, write_chunks
 
@@ -30,9 +30,9 @@ __all__ = [
     "match_states",
     "naming",
     "patched",
+    "read_cells",
     "read_chunks",
     "read_table",
-    "read_text_rows",
     "row_name",
     "to_arrow",
     "wider_types",
@@ -46,7 +46,7 @@ _MODULES = {
     "_encoding": ("Encoded", "encode"),
     "_frames": ("Table", "as_frame", "row_name", "to_arrow"),
     "_patching": ("patched", "wider_types"),
-    "_reading": ("Chunk", "naming", "read_chunks", "read_table", "read_text_rows"),
+    "_reading": ("Chunk", "naming", "read_chunks", "read_table", "read_cells"),
     "_typing": ("Typed", "infer_variables"),
     "_writing": ("keeps_types", "write_chunks"),
 }

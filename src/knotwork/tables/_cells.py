@@ -23,6 +23,8 @@ class Cells:
     index: pd.Index
     done: float = 1.0
     """The share of the file that has been read."""
+    separator: str | None = None
+    """That of a CSV file. A sheet has none, and stores its numbers with decimal points."""
 
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Cells":
         table = self.table[rows] if isinstance(rows, slice) else self.table.filter(rows)
@@ -34,7 +36,8 @@ class Cells:
 
 def joined(parts: list[Cells]) -> Cells:
     table = pa.concat_tables([part.table for part in parts])
-    return Cells(table, parts[0].index.append([part.index for part in parts[1:]]), parts[-1].done)
+    index = parts[0].index.append([part.index for part in parts[1:]])
+    return replace(parts[-1], table=table, index=index)
 
 
 def named(cells: Cells, names: list[str]) -> Cells:

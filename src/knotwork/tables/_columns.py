@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..errors import FormatError, listing
 from ..variables import Discrete, Variable
 from ._cells import Cells
+from ._distinct import spread
 from ._labels import (
     MISSING,
     MISSING_NUMBERS,
@@ -87,13 +88,10 @@ def _unquoted(cell: str) -> str:
 class Interpreter:
     """Gives the values of one file's cells, and remembers the file's habits from block to block."""
 
-    def __init__(
-        self, reading: Reading, variables: Mapping[str, Variable] | None, stored_numbers: bool
-    ):
+    def __init__(self, reading: Reading, variables: Mapping[str, Variable] | None):
         self._reading, self._variables = reading, variables or {}
         self._asks = variables is None  # Otherwise no other column than theirs is used.
         self._missing = frozenset(reading.missing or ())
-        self._stored_numbers = stored_numbers  # Then a point is always a decimal point.
         self._marks: set[str] = set()  # The decimal marks that some column proves.
         self._gaps: set[str] = set()  # How numeric columns spell a gap.
 
@@ -105,7 +103,7 @@ class Interpreter:
         """
         values, doubtful = {}, []
         for name in names:
-            plain = self._plain(cells.table[name], name)
+            plain = self._plain(cells, name)
             if plain is not None:
                 values[name] = plain
             else:
@@ -129,7 +127,7 @@ class Interpreter:
     def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
         """The text of a numeric column, with decimal points if the file has decimal commas."""
         text = cells.table[name]
-        if "," not in {*self._marks, self._reading.decimal} or self._plain(text, name) is not None:
+        if "," not in {*self._marks, self._reading.decimal} or self._plain(cells, name) is not None:
             return text
         column = _Labels(cells, name, ())
         mark = self._mark(column)
@@ -139,7 +137,8 @@ class Interpreter:
             pa.array(column.labels, pa.string()),
         ).take(column.codes)
 
-    def _plain(self, text: pa.ChunkedArray, name: str) -> pa.ChunkedArray | None:
+    def _plain(self, cells: Cells, name: str) -> pa.ChunkedArray | None:
+        text = cells.table[name]
         if isinstance(self._variables.get(name), Discrete):
             return None
         if self._missing:
@@ -148,7 +147,7 @@ class Interpreter:
             return None
         numbers, gaps = found
         self._gaps |= gaps
-        if pa.types.is_floating(numbers.type) and not self._stored_numbers:
+        if pa.types.is_floating(numbers.type) and cells.separator:
             self._marks.add(".")
         return numbers
 
@@ -166,7 +165,7 @@ class Interpreter:
             return False
         if not column.gaps.all():
             self._gaps.update(column.labels[label] for label in np.flatnonzero(column.gaps))
-        if len(marks) == 1 and not (self._stored_numbers and marks == ["."]):
+        if len(marks) == 1 and (column.cells.separator or marks == [","]):
             self._marks.update(marks)
         return True
 
@@ -179,17 +178,19 @@ class Interpreter:
             & column.fits[mark]
             for mark in MARKS
         )
-        if self._stored_numbers and points.any():
+        if points.any() and not column.cells.separator:
             return "."
         if self._reading.decimal or len(self._marks) == 1:
             return self._reading.decimal or min(self._marks)
+        advice = "Give the mark: read_table(path, decimal=',') or read_table(path, decimal='.')."
+        semicolons = column.cells.separator == ";"  # They usually go with decimal commas.
+        if commas.any() and not (semicolons and not points.any()):
+            raise column.error(commas, f"may have a decimal comma or a thousands comma. {advice}")
+        if semicolons and points.any() and (column.fits["."] & ~points).any():
+            raise column.error(points, f"may have a decimal point or a thousands point. {advice}")
         if commas.any():
-            raise column.error(
-                commas,
-                "may have a decimal comma or a thousands comma. Give the decimal mark: "
-                "read_table(path, decimal=',') or read_table(path, decimal='.').",
-            )
-        return "."
+            self._marks.add(",")
+        return "," if commas.any() else "."
 
     def _numbers(self, column: _Labels) -> pa.Array | pd.Series:
         mark = self._mark(column)
@@ -201,9 +202,10 @@ class Interpreter:
         if not words.any():
             return numbers.take(column.codes)
         # The words stay, for `encode` to report or to ignore.
-        labels = np.array([*numbers.to_pylist(), None], dtype=object)
-        labels[:-1][words] = np.array(column.labels, dtype=object)[words]
-        return pd.Series(labels.take(column.codes.fill_null(-1).to_numpy()))
+        mixed = np.where(words, np.array(column.labels, dtype=object), numbers.to_pylist())
+        return pd.Series(
+            spread(mixed.tolist(), None, column.codes.fill_null(-1).to_numpy(), object)
+        )
 
     def _states(self, column: _Labels, variable: Discrete) -> pd.Series:
         positions = match_states(variable, column.labels)
@@ -213,8 +215,7 @@ class Interpreter:
                 positions[place] = self._second_look(label, variable)
             if positions[place] == UNKNOWN:
                 positions[place] = len(variable) + unknown.setdefault(label, len(unknown))
-        lookup = np.array([*positions, MISSING], dtype=np.int32)
-        codes = lookup.take(column.codes.fill_null(-1).to_numpy())
+        codes = spread(positions, MISSING, column.codes.fill_null(-1).to_numpy(), np.int32)
         categories = pd.CategoricalDtype(pd.Index([*variable.states, *unknown], dtype=object))
         return pd.Series(pd.Categorical.from_codes(codes, dtype=categories, validate=False))
 

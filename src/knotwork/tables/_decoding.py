@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..errors import KnotworkError
 from ..variables import Discrete, Label, Variable
-from ._encoding import as_numbers, distinct
+from ._distinct import distinct, spread
+from ._encoding import as_numbers
 from ._frames import nullable
 from ._labels import MISSING, match_states, value_of
 
@@ -89,7 +90,7 @@ def gaps_in(cells: pd.Series, variable: Variable) -> NDArray[np.bool_]:
     if not isinstance(variable, Discrete):
         return np.isnan(as_numbers(cells))
     codes, labels = distinct(cells)
-    return (np.array([*match_states(variable, labels), MISSING]) == MISSING).take(codes)
+    return spread([found == MISSING for found in match_states(variable, labels)], True, codes, bool)
 
 
 def _fill_numbers(cells: pd.Series, gaps: NDArray[np.bool_], numbers: NDArray[Any]) -> pd.Series:

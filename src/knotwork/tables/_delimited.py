@@ -8,6 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -43,7 +44,7 @@ def read_delimited(path: Path) -> Iterator[Cells]:
             stream: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
             with io.TextIOWrapper(stream, _encoding(stream)) as text:
                 for cells in _blocks(text):
-                    yield Cells(cells.table, cells.index, raw.tell() / size)
+                    yield replace(cells, done=raw.tell() / size)
     except UnicodeError:
         raise FormatError(
             "The file is not text in one of UTF-8, UTF-16 and Windows-1252. Save it as UTF-8."
@@ -92,7 +93,7 @@ def _blocks(file: IO[str]) -> Iterator[Cells]:
             index = pd.Index(np.array(starts, dtype=np.int64) + line, name=FILE_LINE)
         if b"'" in data:
             table = pa.table([unescape(column) for column in table.columns], table.column_names)
-        yield named(Cells(table, index), names)
+        yield named(Cells(table, index, separator=separator), names)
         if not more:
             return
         text, line = more, line + count

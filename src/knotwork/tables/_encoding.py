@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing
-from ..variables import Continuous, Discrete, Label, Variable
+from ..variables import Continuous, Discrete, Label, Variable, is_missing
+from ._distinct import distinct, spread
 from ._frames import Table, as_frame, row_name
 from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, caseless, match_states
 
-_NARROW_RANGE = 64  # Integers that span no more are looked up by value, without hashing.
 _LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -95,29 +95,6 @@ def _bare(name: str) -> str:
     return "".join(caseless(name).replace("_", " ").replace("\ufeff", "").split())
 
 
-def distinct(cells: pd.Series) -> tuple[NDArray[np.integer], list[Label]]:
-    """Labels, not all of which need occur, and each cell's position in them, or -1 for a gap."""
-    dtype = cells.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        return cells.array.codes, dtype.categories.tolist()
-    if isinstance(dtype, np.dtype) and dtype.kind == "b":
-        return cells.to_numpy().view(np.int8), [False, True]
-    if dtype.kind == "i" and isinstance(dtype, np.dtype) and len(cells):
-        values = cells.to_numpy()
-        low, high = int(values.min()), int(values.max())
-        if high - low < _NARROW_RANGE:
-            return values - low if low else values, list(range(low, high + 1))
-    try:
-        codes, labels = pd.factorize(cells.array)
-    except (TypeError, NotImplementedError):
-        raise KnotworkError(
-            f"The column {cells.name!r} holds lists or other containers. Give one value a cell."
-        ) from None
-    if dtype == np.float32:  # Widening would turn 0.1 into 0.10000000149.
-        return codes, [float(str(label)) for label in np.asarray(labels)]
-    return codes, labels.tolist()
-
-
 def _encode_states(
     cells: pd.Series, variable: Discrete
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
@@ -125,7 +102,7 @@ def _encode_states(
     positions = match_states(variable, labels)
     if positions == list(range(len(positions))):
         return codes.astype(np.int32), None
-    column = np.array([*positions, MISSING], dtype=np.int32).take(codes)
+    column = spread(positions, MISSING, codes, np.int32)
     return column, column == UNKNOWN if UNKNOWN in positions else None
 
 
@@ -146,10 +123,12 @@ def as_numbers(cells: pd.Series) -> NDArray[np.float64]:
             return np.array(cells.to_numpy(), dtype=np.float64)
         return np.array(cells.to_numpy(np.float64, na_value=np.nan))
     codes, labels = distinct(cells)
-    return np.array([*map(_as_number, labels), np.nan]).take(codes)
+    return spread([_as_number(label) for label in labels], np.nan, codes, np.float64)
 
 
 def _as_number(label: Label) -> float:
+    if is_missing(label):
+        return np.nan
     if isinstance(label, str):
         if label.strip().lower() in MISSING_NUMBERS:
             return np.nan

@@ -69,7 +69,7 @@ def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
     >>> match_states(Discrete("x", ["2", "TRUE", "Ff", "ff"]), [2.0, "true ", "FF", "ff", ""])
     [0, 1, -2, 3, -1]
     """
-    found = [variable.positions.get(label, UNKNOWN) for label in labels]
+    found = [MISSING if is_missing(x) else variable.positions.get(x, UNKNOWN) for x in labels]
     for key in (tidy, caseless, value_of):
         if UNKNOWN not in found:
             return found

@@ -67,13 +67,18 @@ def read_for(
     return _read_whole(Path(path), Reading(discrete=list(discrete)), named)
 
 
-def read_text_rows(path: Path) -> list[list[str]]:
-    """The header and the rows of a small file of names, none of them taken as a number or a gap."""
-    with naming(path):
-        table = joined(list(_Source(path, Reading(), {}).cells())).table
-    columns = [as_text(column.combine_chunks()).to_pylist() for column in table.columns]
-    rows = ([tidy(cell or "") for cell in row] for row in zip(*columns, strict=True))
-    return [table.column_names, *rows]
+def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """A file of names as trimmed text, with "" for an empty cell, indexed by line or row number.
+
+    No cell is taken as a number or a gap, and no spellings are merged.
+    """
+    with naming(Path(path)):
+        cells = joined(list(_Source(Path(path), Reading(), {}).cells()))
+    columns = {
+        name: [tidy(cell or "") for cell in as_text(column.combine_chunks()).to_pylist()]
+        for name, column in zip(cells.table.column_names, cells.table.columns, strict=True)
+    }
+    return pd.DataFrame(columns, index=cells.index, dtype=object)
 
 
 def _read_whole(path: Path, reading: Reading, variables: Mapping[str, Variable]) -> pd.DataFrame:
@@ -161,8 +166,8 @@ class _Source:
         self._path, self._reading, self.variables = path, reading, variables
         self._format = format_of(path)
         self.is_text = self._format != "parquet"
-        self._interpreter = Interpreter(reading, variables or None, self._format == "xlsx")
-        self._carrier = Interpreter(reading, {}, self._format == "xlsx")  # For cells passed on.
+        self._interpreter = Interpreter(reading, variables or None)
+        self._carrier = Interpreter(reading, {})  # For cells passed on.
 
     def cells(self) -> Iterator[Cells]:
         if self._format == "parquet":

@@ -15,7 +15,8 @@ import pandas as pd
 from ..errors import KnotworkError, listing, suggestion
 from ..variables import Continuous, Discrete, Label, Named, Variable, name_of, names_of
 from ._decoding import ORDERED
-from ._encoding import as_numbers, distinct
+from ._distinct import distinct
+from ._encoding import as_numbers
 from ._frames import Table, as_frame, row_name
 from ._labels import (
     MISSING_NUMBERS,

@@ -83,9 +83,7 @@ def _field(column: pa.Array, separator: str) -> pa.Array:
         return text
     # Looking through the bytes is far quicker than a pattern on each cell, and seldom finds any.
     data = _bytes(text).to_pybytes()
-    if any(sign in data for sign in b"=+@\t\r") or (
-        b"-" in data and data.translate(None, b"0123456789.-")
-    ):
+    if any(sign in data for sign in b"=+@\t\r") or (b"-" in data and not _only_numbers(text, data)):
         text = escape(text)
     # A semicolon parts cells where the comma is the decimal mark, and could start a formula there.
     special = f'{separator};"\r\n'
@@ -93,6 +91,12 @@ def _field(column: pa.Array, separator: str) -> pa.Array:
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         text = pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)
     return text
+
+
+def _only_numbers(text: pa.Array, data: bytes) -> bool:
+    """Whether the cells hold nothing but digits, points, and a minus sign at the start."""
+    signed = pc.starts_with(text, "-").true_count
+    return bool(len(data.translate(None, b"0123456789.")) == signed)
 
 
 def _bytes(text: pa.Array) -> pa.Buffer:

@@ -1,0 +1,294 @@
+import datetime
+import gzip
+import math
+import warnings
+
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from knotwork import Continuous, Discrete, FormatError, KnotworkError, TooLargeError, read_table
+from knotwork.tables import Reading, _delimited, encode, infer_variables, read_cells, read_chunks
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+CLEAN = (
+    "site,town,dose,visits,smokes\n"
+    "007,Zürich,2.5,1200,yes\n"
+    "012,None,-0.25,,no\n"
+    "007,Genève,,3,yes\n"
+    "130,Zürich,1234.5,4,\n"
+)
+EXPECTED = pd.DataFrame(
+    {
+        "site": ["007", "012", "007", "130"],
+        "town": ["Zürich", "None", "Genève", "Zürich"],
+        "dose": [2.5, -0.25, math.nan, 1234.5],
+        "visits": pd.array([1200, None, 3, 4], dtype="Int64"),
+        "smokes": ["yes", "no", "yes", None],
+    }
+)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+VARIANTS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("1234", "1.234").replace("1200", "1.200"),
+    "thousands spaces": GERMAN.replace("1234", "1\u00a0234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n  \n"),
+    "rows of separators": CLEAN.replace("no\n", "no\n,,,,\n") + ",,,,\n,,,,\n",
+    "separator at line ends": CLEAN.replace("\n", ",\n"),
+    "title": "Trial 3\n" + CLEAN,
+    "title with a comma": "Trial 3, second wave\n\n" + CLEAN,
+    "padded title": "Trial 3;;;;\n;;;;\n" + GERMAN,
+    "notes": "# Exported: today\n# By: a, b, c\n" + CLEAN,
+    "group names": "Place,,Treatment,,\n" + CLEAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": CLEAN.replace(",Zürich", ', "Zürich"'),
+    "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "r": CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n"),
+    "other gaps": CLEAN.replace(",,no", ",n/a,no").replace(",,3", ",-,3"),
+    "capitals": CLEAN.replace("3,yes", "3,YES "),
+    "separate accents": CLEAN.replace("130,Zü", "130,Zu\u0308"),
+    "typeset minus": CLEAN.replace("-", "\u2212"),
+    "exponent": CLEAN.replace("2.5", "25E-1"),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def assert_expected(frame):
+    pd.testing.assert_frame_equal(frame, EXPECTED)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_everyday_variants_give_the_clean_frame(saved, variant):
+    path = saved(VARIANTS[variant])
+    assert_expected(read_table(path))
+    variables = infer_variables(EXPECTED, continuous=["dose"]).variables.values()
+    if variant != "rows of separators":  # There the inner one is a row to be answered.
+        found, expected = encode(path, variables).columns, encode(EXPECTED, variables).columns
+        pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_encodings(saved, encoding):
+    assert_expected(read_table(saved(CLEAN.encode(encoding))))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "€", "Genève", "5 µm"])
+def test_a_first_accent_far_into_the_file(saved, encoding, word):
+    text = "a,b\n" + "plain,1\n" * 50_000 + f"{word},2\n"
+    assert read_table(saved(text.encode(encoding)))["a"].iloc[-1] == word
+
+
+def test_gzip_and_parquet(saved, tmp_path):
+    assert_expected(read_table(saved(gzip.compress(CLEAN.encode()), "T.CSV.GZ")))
+    EXPECTED.set_axis([5, 3, 1, 9]).to_parquet(tmp_path / "t.parquet")
+    assert_expected(read_table(tmp_path / "t.parquet"))
+    assert read_table(tmp_path / "t.parquet", missing=["None", 3]).isna().sum().tolist() == [
+        0,
+        1,
+        1,
+        2,
+        1,
+    ]
+
+
+def workbook(path, sheets, corner=(0, 0)):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(
+                    corner[0] + number, corner[1], [None if pd.isna(x) else x for x in row]
+                )
+    return path
+
+
+def test_a_sheet_with_a_title_behind_a_cover(tmp_path):
+    rows = EXPECTED.astype(object).to_numpy().tolist()
+    table = [["Trial 3"], [], list(EXPECTED), *rows[:2], [], *rows[2:]]
+    path = workbook(tmp_path / "t.xlsx", {"Cover": [["Read"], ["me"]], "Data": table}, (2, 1))
+    assert_expected(read_table(path))
+
+
+def test_a_sheet_keeps_digits_truths_and_dates(tmp_path):
+    day = datetime.datetime(2024, 1, 31)
+    rows = [
+        ["x", "ok", "day"],
+        [1.25e-12, True, day],
+        [0.123456789012345, False, day.replace(day=1)],
+    ]
+    frame = read_table(workbook(tmp_path / "t.xlsx", {"A": rows}))
+    assert frame["x"].tolist() == [1.25e-12, 0.123456789012345]
+    assert frame["ok"].tolist() == [True, False]
+    assert infer_variables(frame).skipped == {"day": "date"}
+
+
+def test_sheets_are_chosen_and_their_rows_named(tmp_path):
+    stray = [["x", "y"], *([n / 4, 1] for n in range(9)), ["lost", 1]]
+    path = workbook(tmp_path / "t.xlsx", {"A": [["a", "b"], [1, 2]], "B": stray}, (2, 0))
+    with pytest.warns(UserWarning, match="sheet 'A', and not 'B'"):
+        assert list(read_table(path)) == ["a", "b"]
+    with pytest.raises(FormatError, match="Row 13, column 'x': 'lost'"):
+        read_table(path, sheet="B")
+    with pytest.raises(FormatError, match="Did you mean 'B'"):
+        read_table(path, sheet="b")
+
+
+MEASURED = "x,y\n" + "".join(f"{n}.5,a\n" for n in range(30))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n1,2\n\n3\n5,6\n", "Line 4 has 1 cell, and the header has 2"),
+        ('a,b\n"x\ny",2\n3,4,5\n', "Line 4 has 3 cells"),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "Line 2 has 3 cells"),
+        ("a,b\nx,y,z\nx,w,z\nv,y,z\n", "Line 2 has 3 cells"),
+        ("a,b,c\n1,2\n3,4\n5,6\n", "Line 2 has 2 cells"),
+        ("a,b\n1,2,3\n4\n", "Line 2 has 3 cells"),
+        ("Title\na,b,a \n1,2,3\n", "Line 2: 2 columns are named 'a'"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 opens a quotation mark"),
+        ("0.5,1.5\n2.5,3.5\n", "Line 1 holds numbers"),
+        (MEASURED + "\ntwelve,a\n", "Line 33, column 'x': 'twelve'"),
+        (MEASURED + '"1,5",a\n', "Line 32, column 'x': '1,5'"),
+        (MEASURED.replace("x,y\n", "x,y\nmm,\n"), "Line 2, column 'x': 'mm'"),
+        (MEASURED.replace(".5", " kg"), "Line 2, column 'x': '0 kg'"),
+        (MEASURED + "Total,\n", "Line 32 starts with 'Total'"),
+        ('a,b\n"1,234",x\n5,y\n', "Line 2, column 'a': '1,234' may have a decimal comma"),
+        ("a,b\n1.234;x\n", "Line 2 has 1 cell"),
+        ("a;b\n1.234;x\n567;y\n", "Line 2, column 'a': '1.234' may have a decimal point"),
+        ("a,b\nEU,1\nNA,2\n", "Line 3, column 'a': 'NA' may be a missing value or a state"),
+        ("a,\n" + "1,\n" * 200 + "1,2\n", "Line 202 has a value in column 2"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
+    ],
+)
+def test_faults_are_named(saved, content, message):
+    with pytest.raises(FormatError, match=f"table.csv: .*{message}"):
+        read_table(saved(content))
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv.gz", "t.sav"])
+def test_files_that_are_not_what_their_names_say(saved, name):
+    with pytest.raises(FormatError, match=name):
+        read_table(saved(CLEAN, name))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("a,b\nEU,1\nNA,2\n", {"missing": []}, ["EU", "NA"]),
+        ("a,b\nEU,1\nNA,2\n", {"missing": "NA"}, ["EU", None]),
+        ("a,b\nEU,NA\nNA,2\n", {"missing": []}, ["EU", "NA"]),
+        ("a,b\n-999,x\n2,y\n", {"missing": [-999]}, [None, 2]),
+        ("a,b\nNone,None\n-,-\nx,1\n", {}, ["None", "-", "x"]),
+        ('a,b\n"1,234",x\n', {"decimal": ","}, [1.234]),
+        ('a,b\n"1,234",x\n', {"decimal": "."}, [1234]),
+        ("a;b\n1,234;x\n", {}, [1.234]),
+        ("a,b\n1.234,x\n", {}, [1.234]),
+        ("a\n1,5\n2\n3,25\n", {}, [1.5, 2, 3.25]),
+        ("a,b\nTRUE,1\nfalse,2\n", {}, [True, False]),
+        ("a,b\n12345678901234567890123,1\n", {}, ["12345678901234567890123"]),
+        ("a,b\n" + "1,x\n" * 300 + "0x1F,x\n", {}, ["1"] * 300 + ["0x1F"]),
+        (",a\n0,x\n1,y\n", {}, ["x", "y"]),
+        ("Made,today\n\na,b\n1,2\n3,4\n", {}, [1, 3]),
+        ("a,b\n\nx,1\ny,2\n", {}, ["x", "y"]),
+        ("a,b\nx,\n,\n,1\n,\n", {}, ["x", None, None, None]),
+        ("a,b\n", {}, []),
+        (
+            "a,b\n1.5,x\n2.5,x\n3.5,x\n4.5,x\nhigh,x\n",
+            {"discrete": "a"},
+            ["1.5", "2.5", "3.5", "4.5", "high"],
+        ),
+    ],
+)
+def test_cells_of_a_column(saved, content, options, expected):
+    column = read_table(saved(content), **options)["a"]
+    assert [None if pd.isna(cell) else cell for cell in column] == expected
+
+
+def test_short_spellings_stay_apart_and_are_asked_about(saved):
+    with pytest.warns(UserWarning, match="'FF', 'Ff', 'ff'"):
+        assert read_table(saved("g,n\nFF,1\nFf,2\nff,3\n"))["g"].tolist() == ["FF", "Ff", "ff"]
+
+
+def test_known_variables_settle_doubts(saved):
+    path = saved("Zone ;size;code;note\nNA;0,5;1.10;NA\nEU;NA;1.1;1,2.3\n")
+    variables = [
+        Discrete("zone", ["EU", "NA"]),
+        Discrete("size", [0.25, 0.5]),
+        Discrete("code", ["1.1", "1.10"]),
+    ]
+    with pytest.warns(UserWarning, match="'Zone' as 'zone'"):
+        columns = encode(path, variables).columns
+    assert [column.tolist() for column in columns.values()] == [[1, 0], [1, -1], [1, 0]]
+
+
+def test_cells_as_text(saved):
+    cells = read_cells(saved("id,mother\n1.10, NA\n\nann,\n"))
+    assert cells.to_dict("index") == {
+        2: {"id": "1.10", "mother": "NA"},
+        4: {"id": "ann", "mother": ""},
+    }
+
+
+@given(
+    notes=st.lists(st.text('ab,"\n ', max_size=6) | st.none(), min_size=3, max_size=40),
+    block=st.integers(60, 120),
+)
+def test_blocks_of_any_size_give_the_same_rows_and_lines(tmp_path_factory, notes, block):
+    text, lines, expected = "n,note\n", [], []
+    for number, note in enumerate(notes):
+        if note is None:
+            text += "\n"
+        else:
+            lines.append(text.count("\n") + 1)
+            expected.append(note or None)
+            text += '{},"{}"\n'.format(number, note.replace('"', '""'))
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_bytes(text.encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_delimited, "BLOCK", block)
+        chunks = list(read_chunks(path, [Continuous("n")], Reading()))
+    assert [note for chunk in chunks for note in chunk.cells["note"].to_pylist()] == expected
+    assert [line for chunk in chunks for line in chunk.frame.index] == lines
+    assert chunks[-1].done == 1
+
+
+@given(
+    st.lists(st.sampled_from([*"ab01,,;\t\"\n\n\r .-\0'=é", "NA", "1,234", "1e999"]), max_size=40)
+)
+def test_any_text_gives_a_frame_or_our_error(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes("".join(pieces).encode())
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            assert read_table(path).columns.is_unique
+        except KnotworkError as error:
+            assert "\n" not in str(error)
+
+
+def test_a_table_past_the_memory_limit_is_refused(saved, monkeypatch):
+    monkeypatch.setenv("KNOTWORK_MEMORY_LIMIT", "1K")
+    with pytest.raises(TooLargeError):
+        read_table(saved(MEASURED * 10))

@@ -1,0 +1,79 @@
+import datetime
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from knotwork import Continuous, Discrete, KnotworkError
+from knotwork.tables import encode, infer_variables
+
+ROWS = 60
+MEASURES = np.random.default_rng(0).gamma(2, size=ROWS).round(3)
+
+
+def cycle(*labels):
+    return [labels[row % len(labels)] for row in range(ROWS)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (MEASURES, Continuous("x", (0, math.inf))),
+        (MEASURES - 1, Continuous("x")),
+        ([*map(str, MEASURES[1:]), "n/a"], Continuous("x", (0, math.inf))),
+        (cycle(*range(21)), Continuous("x", (0, math.inf))),
+        (cycle(*range(20)), Discrete("x", 20)),
+        (cycle("yes", "Yes", "YES ", "yes", "None"), Discrete("x", ["None", "yes"])),
+        (cycle("ff", "Ff", "FF"), Discrete("x", ["FF", "Ff", "ff"])),
+        (cycle("aabb", "AaBb", "AABB"), Discrete("x", ["AABB", "AaBb", "aabb"])),
+        (cycle("10", "9", "many"), Discrete("x", ["9", "10", "many"])),
+        (cycle(*(f"{n:03}" for n in range(25))), Discrete("x", [f"{n:03}" for n in range(25)])),
+        (pd.cut(MEASURES, [0, 1, 99]), Discrete("x", ["(0, 1]", "(1, 99]"])),
+    ],
+)
+def test_variable_of_a_column(cells, expected):
+    assert infer_variables({"x": cells}).variables == {"x": expected}
+    assert encode({"x": cells}, [expected]).rows == ROWS
+
+
+def test_integers_that_pandas_made_floats_are_integers():
+    variable = infer_variables({"x": cycle(1, 2, None)}).variables["x"]
+    assert (repr(variable.states), variable.dtype) == ("(1, 2)", "Int64")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("x", cycle("same", None), "constant"),
+        ("x", cycle(None, " "), "empty"),
+        ("x", np.arange(ROWS)[::-1] + 1000, "identifier"),
+        ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
+        ("patient_id", cycle(*range(0, 90, 3)), "identifier"),
+        ("x", pd.date_range("2024-01-01", periods=ROWS), "date"),
+        ("x", cycle(datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)), "date"),
+        ("x", cycle("2024-01-31", "2024-02-01T10:30:00+01:00"), "date"),
+        ("x", cycle("31.01.2024", "1/2/24", "3 March 2024", "Mar 3, 2024"), "date"),
+    ],
+)
+def test_columns_that_are_left_out_unless_declared(name, cells, reason):
+    assert infer_variables({name: cells}).skipped == {name: reason}
+    if reason != "empty":
+        variable = infer_variables({name: cells}, discrete=name).variables[name]
+        assert encode({name: cells}, [variable]).columns[name].max() == len(variable) - 1
+
+
+def test_declarations_and_bounds():
+    table = {"a": cycle(1, 2), "b": cycle(1, 2), "c": MEASURES}
+    variables = infer_variables(table, continuous=["a"], bounds={"b": (0, 5)}).variables
+    assert [v.bounds for v in variables.values()] == [(0, math.inf), (0, 5), (0, math.inf)]
+    assert infer_variables(table, bounds=(-1, 99)).variables["c"].bounds == (-1, 99)
+    with pytest.raises(KnotworkError, match="Did you mean 'a'"):
+        infer_variables(table, discrete=["A"])
+    with pytest.raises(KnotworkError, match="both"):
+        infer_variables(table, discrete="a", continuous="a")
+
+
+def test_a_word_among_measurements_is_named():
+    with pytest.raises(KnotworkError, match="Row 59, column 'x': 'lost'"):
+        infer_variables({"x": [*MEASURES[1:], "lost"]})
