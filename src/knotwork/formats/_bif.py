@@ -5,12 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..networks import BayesianNetwork, Network
 from ._description import Description, Family
 from ._export import Spelling, nodes_of, rows_of
-from ._source import Floats, Source, excerpt, floats, unquoted
+from ._source import Floats, Source, excerpt, floats_of, unquoted
 
 # A comment that never ends takes the rest of the file. The slashes of a URL start none.
 _ASIDES = re.compile(r'"[^"\n]*"|/(?<!:/)/.*|/\*(?s:.*?)(?:\*/|\Z)')
@@ -85,7 +83,7 @@ def _family_names(description: Description, at: int, head: str) -> list[str]:
 
 def _table(source: Source, description: Description, family: Family, body: str, at: int) -> Floats:
     """The table of a probability block: a `table` or a `default`, and labelled rows over it."""
-    table = _plain_rows(family, body) if family.parents else None
+    table = _plain_rows(family, body)
     if table is not None:
         return table
     *entries, rest = body.split(";")
@@ -110,29 +108,38 @@ def _table(source: Source, description: Description, family: Family, body: str, 
 
 
 def _plain_rows(family: Family, body: str) -> Floats | None:
-    """The table in a few calls, if the block is one sound, labelled row for each combination.
+    """The table in a few calls, if the block is just its rows, in one of the two usual orders.
 
-    That is nearly all of a large file. Anything else gives None, and is read entry by entry.
+    That is nearly all of most files. Anything else gives None, and is read entry by entry.
     """
-    rows, width, step = math.prod(family.shape[:-1]), family.shape[-1], len(family.parents) + 1
-    before, *pieces = body.replace(",", " ").replace(")", "(").split("(")
-    if len(pieces) != 2 * rows or before.strip():
+    *sizes, width = family.shape
+    rows, text = math.prod(sizes), body.replace(",", " ").replace(";", " ; ")
+    if family.parents:
+        before, *pieces = text.replace(")", "(").split("(")
+        labels, words = " ".join(pieces[::2]).split(), " ".join(pieces[1::2]).split()
+        if before.strip() or len(pieces) != 2 * rows:
+            return None
+    else:
+        labels, words = [], text.split()
+        if not words or words.pop(0) != "table":
+            return None
+    if len(words) != rows * (width + 1) or words[width :: width + 1].count(";") != rows:
         return None
-    # Markers between the rows show that these are of equal length.
-    labels, numbers = " ; ".join(pieces[::2]).split(), " -1 ".join(pieces[1::2])
-    if len(labels) != rows * step - 1 or numbers.count(";") != rows:
-        return None
+    del words[width :: width + 1]
     try:
-        values = floats(f"{numbers.replace(';', ' ')} -1").reshape(rows, width + 1)
-        index = tuple(
-            np.fromiter(map(parent.positions.__getitem__, labels[axis::step]), np.intp, rows)
-            for axis, parent in enumerate(family.parents)
-        )
-    except (KeyError, ValueError):
+        values = floats_of(words)
+    except ValueError:
         return None
-    table = np.full(family.shape, -1.0)
-    table[index] = values[:, :-1]
-    return table if table.min() >= 0 else None  # Else a marker has slipped, or a row repeats.
+    states = [parent.states for parent in family.parents]
+    if len(states) > 1 and labels[::-1] == _in_order([own[::-1] for own in states[::-1]]):
+        axes = len(states)  # The first parent varies fastest, as bnlearn and aGrUM have it.
+        return values.reshape(*sizes[::-1], width).transpose(*range(axes - 1, -1, -1), axes)
+    return values.reshape(family.shape) if labels == _in_order(states) else None
+
+
+def _in_order(states: list[tuple[str, ...]]) -> list[str]:
+    """The labels of all the rows, one after another, with the last parent varying fastest."""
+    return list(itertools.chain.from_iterable(itertools.product(*states)))
 
 
 _QUOTABLE = r'[^"\r\n]*'

@@ -1,9 +1,10 @@
 """From a path to its format and its bytes, and back."""
 
+import errno
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from io import BufferedIOBase
 from pathlib import Path
@@ -18,7 +19,7 @@ LARGEST_FILE = 2**28
 """In bytes, after decompression."""
 
 _SMALL_FILE = 2**22
-_MEMORY_PER_BYTE = 8
+_MEMORY_PER_BYTE = 16
 
 _MODULES = {
     ".json": "_json",
@@ -35,7 +36,7 @@ _MODULES = {
 
 
 class _Format(Protocol):
-    """What the module of each format provides."""
+    """What the module of each format provides. One that is only read has no `lines`."""
 
     def parse(self, data: bytes) -> Network:
         """The network in a file."""
@@ -98,7 +99,7 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
 
     if not isinstance(net, Network):
         raise KnotworkError(f"write() takes a network and then a path, not {net!r} first.")
-    form = _format_of(path)
+    form = _writer_of(path)
     cautions: list[str] = []
     with _naming(path), replacing(path) as draft:
         # With no time stamp, one network always gives the same bytes.
@@ -109,6 +110,35 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
                 _check_size(size)
         for caution in cautions:
             warnings.warn(f"{os.fspath(path)}: {caution}", stacklevel=2)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now what `write` would for this name and folder, before long work goes into a network.
+
+    >>> check_writable("model.dne")
+    Traceback (most recent call last):
+    knotwork.errors.FormatError: model.dne: knotwork reads this format but does not write it. ...
+    """
+    from ..saving import replacing
+
+    _writer_of(path)
+    with suppress(_TrialOverError), replacing(path):
+        raise _TrialOverError
+
+
+class _TrialOverError(Exception):
+    """Leaves `replacing` before anything is replaced."""
+
+
+def _writer_of(path: str | os.PathLike[str]) -> _Format:
+    form = _format_of(path)
+    if not hasattr(form, "lines"):
+        raise FormatError(
+            f"{os.fspath(path)}: knotwork reads this format but does not write it. Save as .net."
+        )
+    if Path(path).is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    return form
 
 
 def _zipped(path: str | os.PathLike[str]) -> bool:

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..errors import FormatError
-from ..networks import BayesianNetwork, Network
+from ..networks import BayesianNetwork
 from ._blocks import STRING, Block, outline
 from ._description import Description, Family
 from ._source import Floats, Source, excerpt, is_number
@@ -116,8 +115,3 @@ def _outcomes(family: Family, node: Block) -> list[str]:
         if len(holds) == len(states) and holds.any():
             known[item] = states[holds.argmax()]
     return [known.get(item, item) for item in items]
-
-
-def lines(net: Network, cautions: list[str]) -> Iterator[str]:
-    """Refuse to write."""
-    raise FormatError("knotwork reads Netica's format but does not write it. Save as .net.")

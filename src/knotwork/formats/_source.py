@@ -4,7 +4,6 @@ A place in a file is an offset into its text. Lines are counted only when there 
 """
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,16 +85,17 @@ def excerpt(text: str) -> str:
 
 def floats(text: str) -> Floats:
     """The numbers between the spaces of a text. Anything else there is a ValueError."""
-    if "_" in text:  # Python alone would read 1_0 as ten.
-        raise ValueError(text)
-    words = text.split() if len(text) < 1_000_000 else _words_by_stretch(text)
-    return np.fromiter(map(float, words), np.float64)
+    if len(text) < 1_000_000:
+        return floats_of(text.split())
+    # A list of all the words would take many times the memory of the text.
+    return np.concatenate([floats_of(stretch[0].split()) for stretch in _STRETCH.finditer(text)])
 
 
-def _words_by_stretch(text: str) -> Iterator[str]:
-    """The words without a list of them all, which would take many times the text's memory."""
-    for stretch in _STRETCH.finditer(text):
-        yield from stretch[0].split()
+def floats_of(words: list[str]) -> Floats:
+    """The numbers that some words spell. Any other word is a ValueError."""
+    if "_" in "".join(words):  # Python alone would read 1_0 as ten.
+        raise ValueError(words)
+    return np.array(words, dtype=np.float64)
 
 
 def is_number(word: str) -> bool:

@@ -32,8 +32,11 @@ def parse(data: bytes) -> BayesianNetwork:
         description.declare(node.line, name, [state.attribute("id") for state in node.all("state")])
     for node in (node for dynamic in root.all("dynamic") for node in dynamic.children):
         raise description.unsupported(node.line, node.attribute("id"), "a node with temporal arcs")
+    # aGrUM, which signs its files, lists the parents in the opposite order to GeNIe.
+    signatures = [g.attributes.get("app", "") for e in root.all("extensions") for g in e.children]
+    step = -1 if any(signature.startswith("aGrUM") for signature in signatures) else 1
     for node in nodes:
-        parents = node.one("parents").text.split() if node.all("parents") else []
+        parents = node.one("parents").text.split()[::step] if node.all("parents") else []
         family = description.family(node.line, node.attribute("id"), parents)
         if node.tag == "cpt":
             table = description.table(family, node.one("probabilities").numbers())

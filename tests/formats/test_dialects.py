@@ -1,0 +1,160 @@
+"""Files as other programs write them."""
+
+import gzip
+import itertools
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import knotwork as kw
+from knotwork.formats import read_evidence
+from tests.formats import samples
+from tests.formats.networks import assert_same, marginal
+
+
+@pytest.mark.parametrize(("extension", "text"), samples.LABELLED, ids=lambda text: text[:8])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_every_dialect_gives_the_same_network(read_text, extension, text, line_end):
+    data = text.replace("\n", line_end).encode()
+    for net in read_text(extension, data), read_text(f"{extension}.GZ", gzip.compress(data)):
+        assert list(net.variables) == ["rain", "hose", "wet"]
+        assert net.variables["hose"].states == ("off", "low", "high")
+        np.testing.assert_allclose(net.conditionals["rain"].table, [0.8, 0.2], rtol=1e-15)
+        assert net.conditionals["wet"].table[..., 0].tolist() == samples.WET
+
+
+def test_bif_rows_are_placed_by_their_labels_in_any_order(read_text):
+    lines = samples.BIF.splitlines()
+    for rows in itertools.islice(itertools.permutations(lines[7:13]), 0, None, 7):
+        net = read_text("bif", "\n".join([*lines[:7], *rows, "}"]))
+        assert net.conditionals["wet"].table[..., 0].tolist() == samples.WET
+
+
+@pytest.mark.parametrize("label", ["(0_1]", "very low", "<5", "a/b", "1e5", "property"])
+def test_bif_labels_without_quotes(read_text, label):
+    net = read_text("bif", samples.BIF.replace("low", label))
+    assert net.variables["hose"].states[1] == label
+    assert net.conditionals["wet"].table[..., 0].tolist() == samples.WET
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(("extension", "text"), [("bif", samples.BIF), ("net", samples.NET)])
+def test_encodings(read_text, extension, text, encoding):
+    net = read_text(extension, text.replace("high", "élevé").encode(encoding))
+    assert net.variables["hose"].states[2] == "élevé"
+
+
+def test_xml_is_read_in_its_declared_encoding(read_text):
+    net = read_text("xdsl", samples.XDSL.replace("high", "élevé").encode("latin-1"))
+    assert net.variables["hose"].states[2] == "élevé"
+
+
+def test_noisy_max_against_enumeration_of_the_causes(read_text):
+    net = read_text("xdsl", samples.NOISY)
+    rain = [[0, 0, 1], [0.2, 0.5, 0.3]]
+    hose = [[0, 0, 1], [0.1, 0.1, 0.8], [0.4, 0.3, 0.3]]
+    leak = [1e-30, 0.02, 0.98]
+    expected = np.zeros((2, 3, 3))
+    for r, h, a, b, c in np.ndindex(2, 3, 3, 3, 3):
+        expected[r, h, min(a, b, c)] += rain[r][a] * hose[h][b] * leak[c]
+    np.testing.assert_allclose(net.conditionals["mud"].table, expected, rtol=1e-14)
+    assert net.conditionals["dry"].table.tolist() == [[0, 1], [1, 0]]
+
+
+def test_netica_function_tables(read_text):
+    net = read_text("dne", samples.FUNCTIONS)
+    assert net.variables["flow"].states == ("0 to 10", "10 to 20", "20 to INFINITY")
+    assert net.conditionals["flow"].table.argmax(axis=1).tolist() == [0, 2, 1]
+    assert net.conditionals["count"].table.argmax(axis=1).tolist() == [1, 0]
+    assert net.conditionals["plain"].table.argmax(axis=1).tolist() == [1, 0]
+
+
+def test_hugin_subtypes_and_default_table(read_text):
+    net = read_text(
+        "net",
+        """node a { states = ("" ""); subtype = interval; state_values = (0 5 infinity); }
+        node b { states = ("" "" ""); subtype = number; state_values = (1 2 4); }
+        potential (a) { data = (1 1); } potential (b | a) { }""",
+    )
+    assert net.variables["a"].states == ("0 - 5", "5 - infinity")
+    assert net.variables["b"].states == ("1", "2", "4")
+    assert net.conditionals["b"].table.tolist() == [[1 / 3] * 3] * 2
+
+
+def test_uai_puts_the_last_variable_fastest(read_text):
+    bayesian = read_text("uai", samples.UAI)
+    markov = read_text("uai", samples.UAI.replace("BAYES", "MARKOV # with a comment"))
+    assert bayesian.variables["1"].states == (0, 1, 2)
+    assert bayesian.conditionals["2"].table[..., 0].tolist() == samples.WET
+    assert markov.factors[2].values[..., 0].tolist() == samples.WET
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("0", {}), ("1\n0", {}), ("1 1 2", {"1": 2}), ("1\n2 1 2 0 0\n", {"1": 2, "0": 0})],
+)
+def test_uai_evidence(read_text, tmp_path, text, expected):
+    (tmp_path / "evid").write_text(text)
+    assert read_evidence(tmp_path / "evid", read_text("uai", samples.UAI)) == expected
+
+
+@pytest.mark.parametrize("text", ["1 3 0", "1 0 2", "2 0 0", "2 0 0 0 1", "2\n1 0 0\n1 0 1", "x"])
+def test_bad_uai_evidence(read_text, tmp_path, text):
+    (tmp_path / "evid").write_text(text)
+    with pytest.raises(kw.FormatError, match=r"evid: line \d"):
+        read_evidence(tmp_path / "evid", read_text("uai", samples.UAI))
+
+
+def test_real_files_have_the_expected_marginals(shared):
+    files = json.loads((shared / "formats/expected.json").read_text())["files"]
+    with pytest.raises(kw.FormatError, match="line 18: 'C' is a continuous Gaussian node"):
+        kw.read(shared / "formats/net/hugin_clg.net")
+    del files["net/hugin_clg.net"]
+    files["dne/netica_cancer.dne"]["variables"] -= 1  # That count includes a text box.
+    for name, expected in files.items():
+        net = kw.read(shared / "formats" / name)
+        assert len(net.variables) == expected["variables"], name
+        for variable, states in expected.get("marginals", {}).items():
+            assert marginal(net, variable) == pytest.approx(states, abs=expected["tolerance"])
+
+
+@pytest.mark.parametrize(
+    ("name", "ours", "other", "theirs"),
+    [
+        ("xmlbif/javabayes_asia_old.xml", "Dyspnea", "asia", "dysp"),
+        ("xdsl/genie_asia.xdsl", "dysp", "asia", "dysp"),
+        ("dne/asia.dne", "dysp", "asia", "dysp"),
+        ("dne/netica_asia.dnet", "Dyspnea", "asia", "dysp"),
+        ("xdsl/genie_hepar2.xdsl", "ESR", "hepar2", "ESR"),
+    ],
+)
+def test_real_files_agree_with_the_same_network_in_bif(shared, name, ours, other, theirs):
+    found = marginal(kw.read(shared / "formats" / name), ours)
+    expected = marginal(kw.read(shared / f"networks/{other}.bif.gz"), theirs)
+    assert list(found.values()) == pytest.approx(list(expected.values()), abs=1e-6)
+
+
+def test_real_files_agree_with_what_they_say_of_themselves(shared):
+    formats = shared / "formats"
+    assert_same(
+        kw.read(formats / "bif/javabayes_dog.bif"), kw.read(formats / "xmlbif/javabayes_dog.xml")
+    )
+    cancer = kw.read(formats / "dne/netica_cancer.dne")  # Netica saved its own beliefs.
+    assert marginal(cancer, "Dyspnoea")["True"] == pytest.approx(0.3047215, abs=1e-7)
+    burglary = kw.read(formats / "xmlbif/bnj_burglary.xml").conditionals["Alarm"]
+    assert math.isclose(burglary.table[1, 1, 0], 0.001 / 0.991)
+
+
+def test_reading_imports_nothing_heavy(tmp_path):
+    for index, (extension, text) in enumerate(samples.ALL):
+        (tmp_path / f"{index}.{extension}").write_text(text)
+    script = (
+        "import sys, pathlib, knotwork\n"
+        "for path in pathlib.Path().iterdir(): knotwork.read(path)\n"
+        "print(*{'numba', 'pandas', 'scipy', 'chardet', 'networkx'} & sys.modules.keys())"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip()
