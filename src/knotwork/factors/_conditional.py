@@ -122,12 +122,19 @@ class Conditional:
 
     def shared_with(self, child: Discrete, given: tuple[Discrete, ...]) -> "Conditional":
         """The same table, not copied, on other discrete variables with as many states."""
-        _check_family(child, given)
         if self._bases or (*map(len, given), len(child)) != self.table.shape:
             raise KnotworkError(f"The table of {self.child.name!r} does not fit {child.name!r}.")
-        twin = object.__new__(Conditional)
-        vars(twin).update(child=child, given=given, table=self.table, _bases=self._bases)
-        return twin
+        return Conditional._adopt(child, given, self.table)
+
+    @classmethod
+    def _adopt(
+        cls, child: Discrete, given: tuple[Discrete, ...], table: NDArray[np.float64]
+    ) -> "Conditional":
+        """Take over a table that is already checked: read-only, contiguous and normalised."""
+        _check_family(child, given)
+        conditional = object.__new__(cls)
+        vars(conditional).update(child=child, given=given, table=table, _bases={})
+        return conditional
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each combination of parents. A continuous axis numbers its functions."""

@@ -4,8 +4,10 @@ from ._clique_tree import Calibrated, CliqueTree
 from ._engine import Cost, Engine
 from ._evidence import Evidence, Interval, Likelihood, OneOf
 from ._explanation import Explanation
+from ._ignoring import IgnoredCells
 from ._joint_density import JointDensity
 from ._posterior import Posterior
+from ._summaries import summary_columns
 
 __all__ = [
     "Calibrated",
@@ -14,9 +16,11 @@ __all__ = [
     "Engine",
     "Evidence",
     "Explanation",
+    "IgnoredCells",
     "Interval",
     "JointDensity",
     "Likelihood",
     "OneOf",
     "Posterior",
+    "summary_columns",
 ]

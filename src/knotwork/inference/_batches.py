@@ -74,7 +74,7 @@ def marginals(
     """The wanted marginals of the rows that do not observe them, their slots, and the rows that
     are impossible.
     """
-    solution, slots = _answer(engine, findings, wanted, degrees, exact=False)
+    solution, slots = _answer(engine, findings, wanted, degrees * wanted, exact=False)
     return solution, slots, solution.log_evidence + findings.offset == -np.inf
 
 

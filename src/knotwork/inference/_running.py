@@ -227,13 +227,14 @@ def _load(
         index, piece = (dims[0], dims[1]) if dims[0, 2] else (dims[1], dims[0])
         for i in range(len(entries)):
             entries[i] = 0.0
+        term = piece[1] // terms
         for p in range(piece[0]):
             for j in range(terms):
                 at = p * piece[1] + (model.firsts[axis.first + p] + j) * index[1]
                 for s in range(terms):
                     value = given.bands[axis.band + (p * terms + j) * terms + s]
                     for r in range(width):
-                        entries[_U((at + s) * width + r)] = value
+                        entries[_U((at + s * term) * width + r)] = value
     elif leaf.kind in (WEIGHTS, UNITY):
         variable = model.variables[leaf.source]
         weights = given.weights[variable.weights : variable.weights + variable.size]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from ..inference import summary_columns
 from ..variables import Named, names_of
 
 if TYPE_CHECKING:
@@ -37,9 +38,10 @@ def _by_partition(work: Any, net: "Network", table: Any, *options: Any) -> Any:
 def _predictions(
     part: "pd.DataFrame", net: "Network", targets: list[str], invalid: Any
 ) -> "pd.DataFrame":
-    from ..factors import summary_frame
+    import pandas as pd
 
-    return summary_frame(net.predict(part, targets, invalid=invalid, n_jobs=1)).set_axis(part.index)
+    batches = net.predict(part, targets, invalid=invalid, n_jobs=1)
+    return pd.DataFrame(summary_columns(batches), index=part.index)
 
 
 def _log_likelihoods(part: "pd.DataFrame", net: "Network", invalid: Any) -> "pd.Series":

@@ -1,0 +1,91 @@
+"""A frame, a part at a time: encoded, checked, and shared among threads."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..errors import ImpossibleEvidenceError
+from ..tables import decode, encode, row_name
+from ._batches import log_likelihood, rows_a_part
+from ._engine import Engine
+from ._findings import Findings
+from ._ignoring import IgnoredCells
+from ._layout import Flags
+from ._parallel import in_order
+
+Invalid = Literal["raise", "missing"]
+Result = TypeVar("Result")
+
+
+class Part:
+    """Some rows of a frame as encoded columns, and what was set aside in them."""
+
+    def __init__(self, engine: Engine, frame: pd.DataFrame, first: int, invalid: Invalid):
+        self.engine, self.frame, self.first, self.invalid = engine, frame, first, invalid
+        encoded = encode(frame, engine.flat.by_name.values(), invalid=invalid)
+        self.columns, self.rows, self.ignored = encoded.columns, encoded.rows, encoded.ignored
+        self.blanked = np.zeros(self.rows, dtype=np.bool_)
+
+    def possible(
+        self, attempt: Callable[[dict[str, Any]], tuple[Result, Flags]], without: str | None = None
+    ) -> Result:
+        """Answer from the columns. If `attempt` finds impossible rows, refuse or else blank them."""
+        columns = {name: cells for name, cells in self.columns.items() if name != without}
+        result, impossible = attempt(columns)
+        if not impossible.any():
+            return result
+        if self.invalid == "raise":
+            raise self._refusal(columns, int(impossible.argmax()))
+        self.blanked |= impossible
+        for name, cells in columns.items():
+            columns[name] = np.where(impossible, np.nan if cells.dtype.kind == "f" else -1, cells)
+        return attempt(columns)[0]
+
+    def _refusal(self, columns: dict[str, Any], row: int) -> ImpossibleEvidenceError:
+        """Name cells that are impossible together, and possible with any one of them left out."""
+        flat = self.engine.flat
+        cells = {name: column[row : row + 1] for name, column in columns.items()}
+        size = len(cells)
+        while size > 1:
+            size, names = size // 2, list(cells)
+            for start in range(0, len(names), size):
+                dropped = set(names[start : start + size])
+                rest = {name: cell for name, cell in cells.items() if name not in dropped}
+                if log_likelihood(self.engine, Findings(flat).on_rows(rest, 1))[0] == -np.inf:
+                    cells = rest
+        values = decode([flat.by_name[name] for name in cells], cells)
+        shown = ", ".join(f"{name}={values[name].tolist()[0]!r}" for name in cells)
+        return ImpossibleEvidenceError(
+            f"{row_name(self.frame, row)} is impossible: {shown} has probability zero in this "
+            "network. Correct the row, or pass invalid='missing' to treat it as unobserved."
+        )
+
+
+def each_part(
+    work: Callable[[Part], Result],
+    engine: Engine,
+    frame: pd.DataFrame,
+    invalid: Invalid,
+    n_jobs: int | None,
+) -> list[Result]:
+    """The result for each part, in order. One warning reports all that was set aside."""
+    step = rows_a_part(engine)
+    starts = range(0, max(len(frame), 1), step)
+    jobs = ((work, engine, frame.iloc[start : start + step], start, invalid) for start in starts)
+    results, cells, rows = [], Counter[str](), 0
+    for result, ignored, blanked in in_order(_work_on, jobs, len(starts), n_jobs):
+        results.append(result)
+        cells.update(ignored)
+        rows += blanked
+    if +cells or rows:
+        warnings.warn(IgnoredCells(+cells, rows), stacklevel=4)
+    return results
+
+
+def _work_on(work: Callable[[Part], Result], *of_part: Any) -> tuple[Result, dict[str, int], int]:
+    part = Part(*of_part)
+    return work(part), part.ignored, int(part.blanked.sum())
