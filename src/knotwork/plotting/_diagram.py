@@ -1,0 +1,111 @@
+"""A network as cards and arcs. The picture and the explorer both draw this."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..networks import BayesianNetwork, MarkovNetwork, Network
+from ..variables import Discrete, Variable
+from ._layout import Route, lay_out, require_drawable
+from ._strength import arc_strengths, pair_strengths
+from ._text import text_width
+
+# The parts of a card, in pixels. The explorer's style sheet has the same.
+PADDING, TITLE, ROW, CHART, FOOT = 9, 27, 17, 56, 19
+TITLE_SIZE, LABEL_SIZE = 13, 11
+NUMBER = 42  # The column of percentages.
+
+_MOST_ROWS = 10  # More states than this are drawn as columns, with no room for their labels.
+_LEAST_TRACK, _CHART_WIDTH, _WIDEST_LABEL, _WIDEST = 46, 184, 112, 240
+
+
+class Card(NamedTuple):
+    """A variable's box. `kind` is what it holds: "rows", "columns", "density" or just a "name"."""
+
+    variable: Variable
+    kind: str
+    label_width: float
+    width: float
+    height: float
+    x: float = 0.0
+    y: float = 0.0
+
+
+class Arc(NamedTuple):
+    """A line between two cards, which are known by their positions."""
+
+    start: int
+    end: int
+    route: Route
+    strength: float | None
+
+    @property
+    def thickness(self) -> float:
+        """The width of its line."""
+        return 1.3 if self.strength is None else 0.7 + 3.8 * self.strength
+
+
+class Diagram(NamedTuple):
+    """The cards, in the network's order, and the arcs, on a page of this size."""
+
+    width: float
+    height: float
+    cards: list[Card]
+    arcs: list[Arc]
+    directed: bool
+
+
+def diagram_of(net: Network, priors: Mapping[str, Any] | None = None) -> Diagram:
+    """Lay out a network. Without its `priors`, the cards hold names alone and arcs look alike."""
+    require_drawable(len(net.variables))
+    strengths = _links(net, priors)
+    places = {name: place for place, name in enumerate(net.variables)}
+    links = [(places[start], places[end]) for start, end in strengths]
+    cards = [_card(variable, priors is not None) for variable in net.variables.values()]
+    directed = isinstance(net, BayesianNetwork)
+    layout = lay_out([(card.width, card.height) for card in cards], links, directed)
+    return Diagram(
+        layout.width,
+        layout.height,
+        [card._replace(x=x, y=y) for card, (x, y) in zip(cards, layout.corners, strict=True)],
+        [
+            Arc(*link, route, strength)
+            for link, route, strength in zip(links, layout.routes, strengths.values(), strict=True)
+        ],
+        directed,
+    )
+
+
+def _links(net: Network, priors: Mapping[str, Any] | None) -> dict[tuple[str, str], float | None]:
+    """The strength of each arc, or of each edge from its earlier end to its later."""
+    if isinstance(net, BayesianNetwork):
+        if priors is None:
+            return dict.fromkeys(net.arcs)
+        strengths = (s for c in net.conditionals.values() for s in arc_strengths(c, priors))
+        return dict(zip(net.arcs, strengths, strict=True))
+    assert isinstance(net, MarkovNetwork)
+    import networkx as nx
+
+    graph, strongest = net.graph, dict[frozenset[str], float]()
+    for factor in net.factors if priors else ():
+        for pair, strength in pair_strengths(factor).items():
+            strongest[pair] = max(strength, strongest.get(pair, 0.0))
+    # In breadth-first order, every edge stays within a layer or two.
+    order: dict[str, int] = {}
+    for root in graph:
+        for name in () if root in order else nx.bfs_tree(graph, root):
+            order[name] = len(order)
+    edges = (sorted(edge, key=order.__getitem__) for edge in graph.edges)
+    return {(one, other): strongest.get(frozenset((one, other))) for one, other in edges}
+
+
+def _card(variable: Variable, filled: bool) -> Card:
+    title = min(round(1.1 * text_width(variable.name, TITLE_SIZE)) + 2 * PADDING + 1, _WIDEST)
+    if not filled:
+        return Card(variable, "name", 0, max(title, 40), TITLE)
+    if not isinstance(variable, Discrete) or len(variable) > _MOST_ROWS:
+        kind = "columns" if isinstance(variable, Discrete) else "density"
+        return Card(variable, kind, 0, max(title, _CHART_WIDTH), TITLE + CHART + FOOT + 12)
+    longest = max(text_width(str(state), LABEL_SIZE) for state in variable.states)
+    label = min(round(longest) + 1, _WIDEST_LABEL)
+    width = max(title, 2 * PADDING + label + 6 + _LEAST_TRACK + NUMBER)
+    return Card(variable, "rows", label, width, TITLE + ROW * len(variable) + 6)

@@ -1,0 +1,148 @@
+"""Charts of a Categorical, a Density or a JointDensity."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import KnotworkError
+from ..factors import Categorical, Density
+from ..inference import JointDensity
+from ..variables import Discrete
+from ._curves import Floats, outline, span
+from ._style import BELIEF, MUTED, SHADES, chart, colours, label_rows, legend, rows_height
+from ._text import LITERAL, fitted, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_CURVES = 50
+_MOST_BARS = 40
+
+
+def plot_categorical(distribution: Categorical, ax: "Axes | None" = None) -> "Axes":
+    """One bar for each state, or for a batch one divided bar for each row."""
+    variable, probabilities = distribution.variable, distribution.probabilities
+    if probabilities.ndim > 1:
+        return plot_shares(distribution, "row", range(len(probabilities)), ax)
+    ax = chart(ax, "probability", variable.name, rows_height(len(variable)))
+    if len(variable) <= _MOST_BARS:
+        bars = ax.barh(range(len(variable)), probabilities, height=0.7, color=BELIEF)
+        ax.bar_label(bars, list(map(percent, probabilities)), padding=4, color=MUTED, **LITERAL)
+    else:
+        edges = np.arange(len(variable) + 1) - 0.5
+        ax.stairs(probabilities, edges, orientation="horizontal", fill=True, color=BELIEF)
+    ax.set_xlim(0, 1.15 * probabilities.max())
+    label_rows(ax, variable.states)
+    return ax
+
+
+def plot_shares(
+    batch: Categorical, title: str, labels: Sequence[object], ax: "Axes | None"
+) -> "Axes":
+    """A divided bar for each row of a batch, or a heat map if there are too many for that."""
+    name, shares = batch.variable.name, batch.probabilities
+    if not len(shares):
+        raise KnotworkError(f"This batch of {name!r} has no rows to draw.")
+    if max(shares.shape) <= _MOST_BARS:
+        ax = chart(ax, "probability", title, rows_height(max(len(shares), len(batch.states))))
+        starts = shares.cumsum(axis=1) - shares
+        bars = [
+            ax.barh(range(len(shares)), share, 0.75, start, color=colour, edgecolor="white")
+            for share, start, colour in zip(
+                shares.T, starts.T, colours(len(batch.states)), strict=True
+            )
+        ]
+        ax.set_xlim(0, 1)
+        legend(ax, name, bars, batch.states)
+    else:
+        ax = chart(ax, name, title, rows_height(len(shares)))
+        colour_bar(ax, ax.imshow(shares, cmap=SHADES, vmin=0, aspect="auto"), "probability")
+        columns = range(0, len(batch.states), -(-len(batch.states) // 20))
+        states = [fitted(batch.states[column], 12) for column in columns]
+        ax.set_xticks(columns, states, rotation=45, ha="right", **LITERAL)
+    label_rows(ax, labels)
+    return ax
+
+
+def plot_density(density: Density, ax: "Axes | None" = None) -> "Axes":
+    """The curve of a density, or one for each of the first 50 rows of a batch.
+
+    Each call on the same axes takes the next colour, so that densities can be compared.
+    """
+    if density.shape:
+        if not len(density):
+            raise KnotworkError(f"This batch of {density.name!r} has no rows to draw.")
+        shown = density[:MOST_CURVES]
+        title = "row" if len(shown) == len(density) else f"first {len(shown)} of {len(density):,}"
+        return plot_curves(density.name, *outline(shown, span(shown)), title, range(len(shown)), ax)
+    ax = chart(ax, density.name, "density")
+    _curve(ax, *outline(density, span(density)), colours(8)[len(ax.lines) % 8], filled=True)
+    return ax
+
+
+def plot_curves(
+    name: str,
+    points: Floats,
+    heights: Floats,
+    title: str,
+    labels: Sequence[object],
+    ax: "Axes | None",
+) -> "Axes":
+    """One curve for each column of `heights`, with a legend."""
+    ax = chart(ax, name, "density")
+    lines = [
+        _curve(ax, points, column, colour, filled=len(labels) <= 6)
+        for column, colour in zip(heights.T, colours(len(labels)), strict=True)
+    ]
+    legend(ax, title, lines, labels)
+    return ax
+
+
+def _curve(ax: "Axes", points: Floats, heights: Floats, colour: Any, filled: bool) -> Any:
+    (line,) = ax.plot(points, heights, color=colour, linewidth=1.8)
+    line.sticky_edges.y.append(0.0)
+    ax.update_datalim([(points[0], 0.0)])
+    ax.margins(x=0)
+    if filled:
+        ax.fill_between(points, heights, color=colour, alpha=0.16, linewidth=0)
+    return line
+
+
+def plot_joint_density(joint: JointDensity, ax: "Axes | None" = None) -> "Axes":
+    """Contours for two continuous variables, or a curve for each state of a discrete one."""
+    names = [variable.name for variable in joint.variables]
+    if len(names) > 2:
+        raise KnotworkError(
+            f"A picture shows one or two variables, not {len(names)}. Choose them first, as in "
+            f"marginal({names[0]!r}, {names[1]!r}).plot()."
+        )
+    if len(names) == 1:
+        return plot_density(joint.marginal(*names), ax)
+    first, second = sorted(joint.variables, key=lambda variable: isinstance(variable, Discrete))
+    x = np.linspace(*span(joint.marginal(first)), 120)
+    if isinstance(second, Discrete):
+        require_few_curves(len(second), second.name)
+        states = [state for state in second.states for _ in x]
+        heights = joint.pdf({first.name: np.tile(x, len(second)), second.name: states})
+        columns = heights.reshape(-1, len(x)).T
+        return plot_curves(first.name, x, columns, second.name, second.states, ax)
+    xs, ys = np.meshgrid(x, np.linspace(*span(joint.marginal(second)), 120))
+    heights = joint.pdf({first.name: xs.ravel(), second.name: ys.ravel()}).reshape(xs.shape)
+    ax = chart(ax, first.name, second.name, height=4.8)
+    colour_bar(ax, ax.contourf(xs, ys, heights, levels=12, cmap=SHADES), "density")
+    return ax
+
+
+def require_few_curves(count: int, name: str) -> None:
+    """Refuse a chart that nobody could read."""
+    if count > MOST_CURVES:
+        raise KnotworkError(
+            f"A picture by {name!r} would need {count:,} curves, and holds at most {MOST_CURVES}. "
+            "Draw the distribution at one state at a time."
+        )
+
+
+def colour_bar(ax: "Axes", shading: Any, title: str) -> None:
+    """The key to a shaded chart."""
+    ax.figure.colorbar(shading, ax=ax).set_label(fitted(title, 30), **LITERAL)

@@ -1,0 +1,150 @@
+"""The picture of a network, with each variable's posterior on its card."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import TooLargeError
+from ..factors import Categorical, Density
+from ..inference import Evidence
+from ..networks import Network
+from ._curves import outline, span
+from ._diagram import (
+    CHART,
+    LABEL_SIZE,
+    NUMBER,
+    PADDING,
+    ROW,
+    TITLE,
+    TITLE_SIZE,
+    Card,
+    diagram_of,
+)
+from ._layout import require_drawable
+from ._style import BELIEF, BORDER, INK, MUTED, OBSERVED, OBSERVED_FILL, PRIOR
+from ._text import finding_text, fitted, mean_and_spread, percent, rounded
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ._canvas import Canvas
+
+_SMALL = 9.5  # The size of the text under a chart.
+_CAPTION = 12  # The height of the line above a chart.
+
+
+def plot_network(
+    net: Network, evidence: Evidence | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw each variable's posterior in front of its prior, with the findings in orange.
+
+    A network too large for exact inference is drawn as names and arcs, with a warning.
+    """
+    from ._canvas import Canvas
+
+    require_drawable(len(net.variables))
+    posterior = net.query(evidence)
+    findings = posterior.evidence
+    try:
+        beliefs = posterior.marginals()
+        priors = net.query().marginals() if findings else beliefs
+    except TooLargeError as error:
+        warnings.warn(f"The picture shows the graph alone. {error}", stacklevel=3)
+        priors = None
+    diagram = diagram_of(net, priors)
+    canvas = Canvas(ax, diagram.width, diagram.height)
+    for arc in diagram.arcs:
+        canvas.link(arc.route, arc.thickness, diagram.directed)
+    for card in diagram.cards:
+        name = card.variable.name
+        _frame(canvas, card, observed=name in findings)
+        if priors is None:
+            continue
+        finding = findings.get(name)
+        if card.kind == "density":
+            _density(canvas, card, priors[name], beliefs.get(name), finding)
+        else:
+            draw = _rows if card.kind == "rows" else _columns
+            colour = BELIEF if finding is None else OBSERVED
+            draw(canvas, card, priors[name], beliefs.get(name) or posterior[name], colour)
+    return canvas.finish()
+
+
+def _frame(canvas: "Canvas", card: Card, observed: bool) -> None:
+    look = (OBSERVED_FILL, OBSERVED, 1.8) if observed else ("white", BORDER, 1.1)
+    canvas.box((card.x, card.y, card.width, card.height), *look)
+    title = fitted(card.variable.name, card.width - 2 * PADDING, 1.1 * TITLE_SIZE)
+    canvas.text(card.x + PADDING, card.y + TITLE / 2 + 0.5, title, TITLE_SIZE - 1, weight="bold")
+
+
+def _rows(canvas: "Canvas", card: Card, prior: Categorical, now: Categorical, colour: str) -> None:
+    left, right = card.x + PADDING, card.x + card.width - PADDING
+    start = left + card.label_width + 6
+    track = right - NUMBER - start
+    for row, state in enumerate(now.states):
+        y, share = card.y + TITLE + ROW * (row + 0.5), now.probabilities[row]
+        ink = INK if share else MUTED
+        canvas.text(left, y, fitted(state, card.label_width, LABEL_SIZE), LABEL_SIZE, color=ink)
+        canvas.bar(start, y - 6.5, track * prior.probabilities[row], 13, PRIOR)
+        canvas.bar(start, y - 3.5, track * share, 7, colour)
+        canvas.shape([(start, y - ROW / 2), (start, y + ROW / 2)], line=BORDER, thickness=0.7)
+        canvas.text(right, y, percent(share), LABEL_SIZE - 1, ha="right", color=ink)
+
+
+def _columns(
+    canvas: "Canvas", card: Card, prior: Categorical, now: Categorical, colour: str
+) -> None:
+    across = np.linspace(0, 1, len(now.states) + 1).repeat(2)[1:-1]
+    tallest = max(prior.probabilities.max(), now.probabilities.max())
+    for distribution, fill in (prior, PRIOR), (now, colour + "b0"):
+        _area(canvas, card, across, distribution.probabilities.repeat(2) / tallest, fill)
+    best = fitted(now.mode(), card.width / 2, LABEL_SIZE)
+    _axis(canvas, card, now.states[0], now.states[-1], f"{best}: {percent(now[now.mode()])}", MUTED)
+
+
+def _density(
+    canvas: "Canvas", card: Card, prior: Density, now: Density | None, finding: Any
+) -> None:
+    """`now` is None if the value is observed."""
+    low, high = span(prior, now or prior)
+    if now is None:
+        finding = float(finding)
+        low, high = min(low, finding), max(high, finding)
+    points, before = outline(prior, (low, high), 160)
+    after = outline(now or prior, (low, high), 160)[1]
+    across, tallest = (points - low) / (high - low), max(before.max(), after.max())
+    colour = BELIEF if finding is None else OBSERVED
+    _area(canvas, card, across, before / tallest, PRIOR)
+    if now is None:
+        at = (finding - low) / (high - low)
+        canvas.shape(_placed(card, [at, at], [0, 1]), line=colour, thickness=2.2)
+    else:
+        _area(canvas, card, across, after / tallest, colour + "40")
+        canvas.shape(_placed(card, across, after / tallest), line=colour, thickness=1.5)
+    caption = mean_and_spread(now) if now and finding is None else finding_text(finding)
+    ends = (rounded(end, math.sqrt(10) * (high - low)) for end in (low, high))
+    _axis(canvas, card, *ends, caption=caption, colour=MUTED if finding is None else OBSERVED)
+
+
+def _placed(card: Card, across: Any, up: Any) -> Any:
+    """Shares of the chart's width and height, as points on the page."""
+    x = card.x + PADDING + (card.width - 2 * PADDING) * np.asarray(across)
+    return np.column_stack([x, card.y + TITLE + _CAPTION + CHART * (1 - 0.94 * np.asarray(up))])
+
+
+def _area(canvas: "Canvas", card: Card, across: Any, up: Any, fill: str) -> None:
+    canvas.shape(_placed(card, [0, *across, 1], [0, *up, 0]), fill)
+
+
+def _axis(
+    canvas: "Canvas", card: Card, first: object, last: object, caption: str, colour: str
+) -> None:
+    (left, y), (right, _) = line = _placed(card, [0, 1], [0, 0])
+    canvas.shape(line, line=BORDER)
+    for x, label, side in (left, first, "left"), (right, last, "right"):
+        text = fitted(label, card.width / 2 - PADDING, _SMALL)
+        canvas.text(x, y + 9, text, _SMALL, ha=side, color=MUTED)
+    caption = fitted(caption, right - left, LABEL_SIZE)
+    canvas.text(left, card.y + TITLE + 3, caption, LABEL_SIZE, color=colour)

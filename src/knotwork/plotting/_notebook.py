@@ -1,0 +1,133 @@
+"""HTML for notebooks. Showing a value must never start long work, so both forms have limits."""
+
+from collections.abc import Iterable
+from html import escape
+from itertools import islice
+
+import numpy as np
+
+from ..errors import TooLargeError
+from ..factors import Categorical, Density
+from ..inference import Posterior
+from ..networks import BayesianNetwork, MarkovNetwork, Network
+from ..variables import Discrete, Variable
+from ._curves import outline, span
+from ._diagram import PADDING, TITLE_SIZE, Diagram, diagram_of
+from ._style import ARC, BELIEF, OBSERVED
+from ._text import finding_text, fitted, mean_and_spread, percent, rounded
+
+_MOST_DRAWN, _MOST_LINKS = 80, 250
+_MOST_ROWS, _MOST_STATES = 40, 8
+_MOST_PLANNED, _MOST_OPERATIONS = 2_000, 3e8
+
+
+def network_html(net: Network) -> str:
+    """The graph, or for a large network a table of its first variables. No inference is run."""
+    if len(net.variables) <= _MOST_DRAWN and _most_links(net) <= _MOST_LINKS:
+        return _titled(net, _svg(diagram_of(net)))
+    rows = ((name, _text(_values(variable))) for name, variable in net.variables.items())
+    return _titled(net, _table(rows, len(net.variables)))
+
+
+def posterior_html(posterior: Posterior) -> str:
+    """The findings and the first variables' posteriors, if those are quick to compute."""
+    engine, findings = posterior._engine, posterior.evidence
+    try:
+        quick = len(engine.flat) <= _MOST_PLANNED and engine.cost().operations <= _MOST_OPERATIONS
+        beliefs = posterior.marginals() if quick else None
+    except TooLargeError:
+        beliefs = None
+    if beliefs is None:
+        return _titled(posterior, "<p>This network is large: ask for each posterior by name.</p>")
+
+    def cell(name: str) -> str:
+        parts = []
+        if name in findings:
+            finding = _text(finding_text(findings[name]))
+            parts.append(f'<b style="color:{OBSERVED}">{finding}</b>')
+        if belief := beliefs.get(name):
+            parts.append(_bars(belief) if isinstance(belief, Categorical) else _curve(belief))
+        return "".join(f"<div>{part}</div>" for part in parts)
+
+    rows = ((name, cell(name)) for name in engine.flat.by_name)
+    return _titled(posterior, _table(rows, len(engine.flat)))
+
+
+def _most_links(net: Network) -> int:
+    if isinstance(net, BayesianNetwork):
+        return len(net.arcs)
+    assert isinstance(net, MarkovNetwork)
+    return sum(len(f.variables) * (len(f.variables) - 1) // 2 for f in net.factors)
+
+
+def _text(label: object, width: float = 60) -> str:
+    return escape(fitted(label, width))
+
+
+def _titled(value: object, body: str) -> str:
+    # These classes keep MathJax from reading a label's dollar signs as mathematics.
+    title = _text(repr(value)[1:-1], 200)
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{title}</b></p>{body}</div>'
+
+
+def _values(variable: Variable) -> str:
+    if isinstance(variable, Discrete):
+        return ", ".join(map(str, variable.states[:40]))
+    return "from {:g} to {:g}".format(*variable.bounds)
+
+
+def _table(rows: Iterable[tuple[str, str]], count: int) -> str:
+    body = "".join(
+        f'<tr><th>{_text(name)}</th><td style="text-align:left">{cell}</td></tr>'
+        for name, cell in islice(rows, _MOST_ROWS)
+    )
+    more = f"<p>and {count - _MOST_ROWS:,} more variables</p>" if count > _MOST_ROWS else ""
+    return f"<table>{body}</table>{more}"
+
+
+def _bars(distribution: Categorical) -> str:
+    shares = distribution.probabilities
+    shown = np.sort(np.argsort(-shares, kind="stable")[:_MOST_STATES])
+    block = "display:inline-block;white-space:nowrap;width:"
+    lines = [
+        f'<span style="{block}11em">{_text(distribution.states[place], 11)}</span>'
+        f'<span style="{block}4em">{escape(percent(shares[place]))}</span>'
+        f'<span style="{block}{120 * shares[place]:.1f}px;height:.7em;background:{BELIEF}"></span>'
+        for place in shown.tolist()
+    ]
+    if len(shown) < len(shares):
+        lines.append(f"and {len(shares) - len(shown):,} less probable states")
+    return "<br>".join(lines)
+
+
+def _curve(density: Density) -> str:
+    heights = outline(density, span(density), 78)[1]
+    points = " ".join(f"{2 * x},{32 - 30 * y:.1f}" for x, y in enumerate(heights / heights.max()))
+    low, high = (rounded(end, density.std()) for end in density.interval(0.9))
+    return (
+        f'<svg width="158" height="33" style="vertical-align:middle;margin-right:1em">'
+        f'<polygon points="0,32 {points} 158,32" fill="{BELIEF}40" stroke="{BELIEF}"/></svg>'
+        f"{mean_and_spread(density)}, 90% from {low} to {high}"
+    )
+
+
+def _svg(diagram: Diagram) -> str:
+    parts = []
+    for arc in diagram.arcs:
+        curve, head = arc.route.svg(arc.thickness)
+        parts.append(f'<path d="{curve}" fill="none" stroke="{ARC}" stroke-width="1.3"/>')
+        if diagram.directed:
+            parts.append(f'<path d="{head}" fill="{ARC}"/>')
+    for card in diagram.cards:
+        name = _text(card.variable.name, (card.width - 2 * PADDING) / TITLE_SIZE)
+        parts.append(
+            f'<rect x="{card.x}" y="{card.y}" width="{card.width}" height="{card.height}" '
+            f'rx="{card.height / 2 if not isinstance(card.variable, Discrete) else 4}" '
+            f'fill="{BELIEF}1a" stroke="{BELIEF}"/>'
+            f'<text x="{card.x + card.width / 2}" y="{card.y + card.height / 2 + 4.5}" '
+            f'text-anchor="middle" fill="currentColor">{name}</text>'
+        )
+    return (
+        f'<svg viewBox="0 0 {diagram.width:.0f} {diagram.height:.0f}" width="{diagram.width:.0f}" '
+        f'style="max-width:100%;height:auto;font:{TITLE_SIZE}px sans-serif">{"".join(parts)}</svg>'
+    )

@@ -1,0 +1,66 @@
+"""The colours of every picture, and the look of a chart's axes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._text import LITERAL, fitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK, MUTED, ARC, BORDER = "#1b2433", "#667085", "#8792a6", "#cfd6e2"
+BELIEF, PRIOR = "#2f6fde", "#dde3ec"
+OBSERVED, OBSERVED_FILL = "#d9730d", "#fff6ea"
+SHADES = "Blues"
+
+_SERIES = (BELIEF, OBSERVED, "#12946f", "#b8479b", "#6f58d9", "#c9a400", "#3aa6c9", "#7a8699")
+
+
+def colours(count: int) -> list[Any]:
+    """A colour for each series: distinct hues for a few, and a ramp for many."""
+    if count <= len(_SERIES):
+        return list(_SERIES[:count])
+    from matplotlib import colormaps
+
+    return [colormaps["viridis"](0.92 * place / (count - 1)) for place in range(count)]
+
+
+def chart(ax: "Axes | None", x: str, y: str = "", height: float = 3.6) -> "Axes":
+    """`ax`, or new axes that are `height` inches tall, with these labels."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.figure(figsize=(6.4, height), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set_xlabel(fitted(x, 40), **LITERAL)
+    ax.set_ylabel(fitted(y, 40), **LITERAL)
+    return ax
+
+
+def legend(ax: "Axes", title: str, handles: Sequence[Any], labels: Sequence[object]) -> None:
+    """A legend beside the axes. Of a long series it shows evenly spaced members."""
+    step = -(-len(handles) // 12)
+    # Matplotlib leaves out a label that starts with an underscore, so the texts go in afterwards.
+    shown = handles[::step]
+    box = ax.legend(
+        shown, ["?"] * len(shown), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    box.set_title("?" if title else "")
+    box.set_alignment("left")
+    for text, label in zip(
+        [box.get_title(), *box.get_texts()], [title, *labels[::step]], strict=True
+    ):
+        text.set(text=fitted(label, 18), **LITERAL)
+
+
+def label_rows(ax: "Axes", labels: Sequence[object]) -> None:
+    """Name the rows 0, 1, ... from the top down. Of many rows, only some are named."""
+    rows = range(0, len(labels), -(-len(labels) // 40))
+    ax.set_yticks(rows, [fitted(labels[row], 18) for row in rows], **LITERAL)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def rows_height(count: int) -> float:
+    """The inches that a chart of this many rows needs."""
+    return 1.2 + 0.26 * min(max(count, 3), 40)

@@ -1,0 +1,91 @@
+"""Names, labels and numbers as they appear in a picture."""
+
+import math
+import unicodedata
+from itertools import accumulate
+from typing import Any
+
+from ..factors import Density
+from ..inference import Interval, Likelihood, OneOf
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""Makes Matplotlib draw a text as it is written, with its dollar signs."""
+
+
+def one_line(label: object) -> str:
+    """A label with a space in place of each control character, which SVG cannot hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in str(label))
+
+
+def _em(letter: str) -> float:
+    if letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.0
+    if letter in "Iijlft.,:;' ":
+        return 0.35
+    return 0.7 if letter.isupper() else 0.62
+
+
+def text_width(text: str, size: float) -> float:
+    """About how wide a text is. No font is measured, because a browser chooses its own."""
+    return size * sum(map(_em, text))
+
+
+def fitted(label: object, width: float = 24.0, size: float = 1.0) -> str:
+    """A label on one line, cut short with an ellipsis if it is wider than `width`.
+
+    >>> fitted("temperature", 4), fitted("rain", 4)
+    ('tem…', 'rain')
+    """
+    text = one_line(label)
+    if text_width(text, size) <= width + 1e-6:
+        return text
+    kept = sum(size * (used + 1) <= width for used in accumulate(map(_em, text)))
+    return text[:kept] + "…"
+
+
+def percent(probability: float) -> str:
+    """A probability in few characters. Only certainty reads as 0% or 100%.
+
+    >>> [percent(p) for p in (0, 1e-5, 0.256, 0.99999, 1)]
+    ['0%', '<0.1%', '25.6%', '>99.9%', '100%']
+    """
+    if probability == 0 or probability >= 1 - 1e-15:
+        return f"{probability:.0%}"
+    if not 0.001 <= probability <= 0.999:
+        return "<0.1%" if probability < 0.5 else ">99.9%"
+    return f"{probability:.1%}"
+
+
+def rounded(value: float, scale: float) -> str:
+    """A number with the digits that matter beside `scale`.
+
+    >>> rounded(1987.654, 12), rounded(0.012345, 0.004), rounded(2.5e-9, 1e-9)
+    ('1987.7', '0.01235', '2.5e-09')
+    """
+    last = math.floor(math.log10(scale)) - 2 if 0 < scale < math.inf else -2
+    if -7 <= last <= 5:
+        return f"{round(value, -last):z.{max(-last, 0)}f}"
+    return f"{round(value, -last):z.15g}" if last < 0 else f"{round(value, -last):z.6g}"
+
+
+def mean_and_spread(density: Density) -> str:
+    """The mean and the standard deviation."""
+    spread = density.std()
+    return f"{rounded(density.mean(), spread)} ± {rounded(spread, spread)}"
+
+
+def finding_text(finding: object) -> str:
+    """A finding, as it reads after its variable's name.
+
+    >>> finding_text(Interval(2, math.inf)), finding_text(OneOf("II", "III"))
+    ('≥ 2', '= II or III')
+    """
+    if isinstance(finding, Interval):
+        if math.isinf(finding.low) != math.isinf(finding.high):
+            return f"≤ {finding.high:.10g}" if math.isinf(finding.low) else f"≥ {finding.low:.10g}"
+        return f"from {finding.low:.10g} to {finding.high:.10g}"
+    if isinstance(finding, OneOf):
+        return "= " + " or ".join(map(str, finding.states))
+    if isinstance(finding, Likelihood):
+        return "weighted " + ", ".join(f"{s}: {w:g}" for s, w in finding.weights.items())
+    return f"= {finding:.10g}" if isinstance(finding, float) else f"= {finding}"
