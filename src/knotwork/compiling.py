@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,6 +32,19 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Notice())
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache on disk, which here loads a kernel without setting up the compiler.
+
+    That set-up imports SciPy and much else, and takes longer than all the rest of a first query.
+    Compiled code needs only the runtime, and the compiler sets itself up when it is needed.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # Serial and without the GIL: Numba's own threads break after a fork and under two callers.
     compiled = numba.njit(
@@ -37,7 +52,7 @@ def _compile(function: Function, **options: Any) -> Function:
     )(function)
     # Numba raises this when no folder is writable. Each process then compiles for itself.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast("Function", compiled)
 
 

@@ -5,6 +5,6 @@ body, so that `--help` and the other commands do not pay for that. It prints res
 output, and leaves a KnotworkError, an OSError or a warning for `main` to show as one line.
 """
 
-from ._main import main
+from ._main import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

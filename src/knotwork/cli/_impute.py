@@ -2,7 +2,7 @@
 
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -32,9 +32,9 @@ def impute(
     model: Path,
     table: Path,
     output: Path | None,
-    method: str,
+    method: Literal["point", "draw"],
     seed: int,
-    invalid: str,
+    invalid: Literal["raise", "missing"],
     jobs: int,
     **how: Any,
 ) -> None:

@@ -1,6 +1,6 @@
 """`knotwork learn`: a network from a table, and a report on how good it is."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from . import _options as options
 from ._terminal import note, printable
 
 
-def _columns(name: str, help: str) -> Any:
+def _columns(name: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(name, multiple=True, metavar="COLUMN,...", help=help)
 
 

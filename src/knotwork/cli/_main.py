@@ -1,5 +1,7 @@
 """Find the command, run it, and turn whatever goes wrong into one line and an exit status."""
 
+import gc
+import io
 import logging
 import os
 import re
@@ -50,17 +52,26 @@ def knotwork() -> None:
     """
 
 
-def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command, by default that of the command line, and exit with its status."""
-    with _notes():
-        status = _run(arguments)
+def main() -> NoReturn:
+    """Run the command on the command line, and exit with its status."""
+    # Loading libraries makes many objects and no garbage. Looking for some, as they load and again
+    # at exit, would take a quarter of a short query's time.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # A label may not exist in the terminal's encoding.
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
+    status = run(sys.argv[1:])
+    gc.freeze()
     sys.exit(status)
 
 
-def _run(arguments: Sequence[str] | None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+def run(arguments: Sequence[str]) -> int:
+    """Run a command, and give its exit status."""
     try:
-        with knotwork.make_context("knotwork", arguments) as context:
+        with _notes(), knotwork.make_context("knotwork", list(arguments) or ["--help"]) as context:
             knotwork.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as stop:

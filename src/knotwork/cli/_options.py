@@ -13,7 +13,11 @@ plot = click.option(
     "--plot", type=FILE, metavar="FILE", help="Also save a picture: .png, .svg or .pdf."
 )
 seed = click.option(
-    "--seed", type=int, default=0, metavar="N", help="The same seed gives the same result."
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="The same seed gives the same result.",
 )
 jobs = click.option("--jobs", type=int, default=-1, metavar="N", help="Cores to use. Default: all.")
 missing = click.option(

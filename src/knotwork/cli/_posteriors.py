@@ -57,7 +57,8 @@ def print_density(density: Density, span: tuple[float, float] | None = None) -> 
         f"90% between {low} and {high}"
     )
     if on_terminal():
-        edges = np.linspace(*(span or density.interval(0.995)), _BINS + 1)
+        start, stop = span or density.interval(0.995)
+        edges = np.linspace(start, stop, _BINS + 1)
         for line in histogram(np.diff(density.cdf(edges)).tolist()):
             print(f"  {line}")
         left, middle, right = map(number, edges[[0, _BINS // 2, -1]])

@@ -1,8 +1,7 @@
 """`knotwork predict`: each row of a table, with the posteriors of its targets added."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -10,7 +9,6 @@ from ..errors import KnotworkError, listing
 from . import _options as options
 
 if TYPE_CHECKING:
-    from ..factors import Categorical, Density
     from ..tables import Chunk
 
 _FIRST_ROWS = 1024
@@ -51,7 +49,7 @@ def predict(
     targets: tuple[str, ...],
     output: Path | None,
     quantiles: tuple[float, ...],
-    invalid: str,
+    invalid: Literal["raise", "missing"],
     jobs: int,
     **reading: Any,
 ) -> None:
@@ -60,7 +58,7 @@ def predict(
     Empty cells and absent columns are unobserved, and each target ignores its own column.
 
     \b
-    A discrete target adds NAME_predicted, and P(NAME=STATE) for each state.
+    A discrete target adds NAME_mode, and a probability NAME_p_STATE for each state.
     A continuous one adds NAME_mean, NAME_std, NAME_q0.05 and NAME_q0.95.
 
     \b
@@ -71,7 +69,8 @@ def predict(
 
     from ..factors import Categorical
     from ..formats import read
-    from ..tables import Reading
+    from ..inference import summary_columns
+    from ..tables import Reading, to_arrow
     from ..variables import look_up
     from ._streaming import stream
 
@@ -82,12 +81,14 @@ def predict(
     def answer(chunk: "Chunk") -> Any:
         # A density takes kilobytes a row, so the rows go in steps sized by the last answer.
         nonlocal step
-        parts, start = [], 0
+        parts: list[Any] = []
+        start = 0
         while start < len(chunk.frame) or not parts:
             rows = chunk.frame.iloc[start : start + step]
             start += step
             batches = net.predict(rows, names, invalid=invalid, n_jobs=jobs)
-            parts.append(pa.table(_columns(batches, quantiles)))
+            columns = summary_columns(batches, quantiles)
+            parts.append(pa.table({name: to_arrow(column) for name, column in columns.items()}))
             size = sum(
                 (b.probabilities if isinstance(b, Categorical) else b.weights).nbytes
                 for b in batches.values()
@@ -100,22 +101,3 @@ def predict(
         return pa.table(chunk.cells.columns + added.columns, names_out)
 
     stream("Predicting", net, table, Reading(**reading), output, answer)
-
-
-def _columns(
-    batches: "dict[str, Categorical | Density]", quantiles: Sequence[float]
-) -> dict[str, Any]:
-    from ..factors import Categorical
-    from ..tables import decode, to_arrow
-
-    columns = {}
-    for name, batch in batches.items():
-        if isinstance(batch, Categorical):
-            best = decode([batch.variable], {name: batch.probabilities.argmax(axis=-1)})
-            columns[f"{name}_predicted"] = to_arrow(best[name])
-            for place, state in enumerate(batch.states):
-                columns[f"P({name}={state})"] = batch.probabilities[:, place]
-        else:
-            columns[f"{name}_mean"], columns[f"{name}_std"] = batch.mean(), batch.std()
-            columns |= {f"{name}_q{q}": batch.ppf(q) for q in quantiles}
-    return columns

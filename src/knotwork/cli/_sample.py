@@ -23,6 +23,7 @@ from . import _options as options
 @options.given
 @options.do
 @options.seed
+@options.jobs
 def sample(
     model: Path,
     rows: int,
@@ -30,6 +31,7 @@ def sample(
     given: tuple[str, ...],
     do: tuple[str, ...],
     seed: int,
+    jobs: int,
 ) -> None:
     """Draw rows from a network, given any evidence.
 
@@ -48,7 +50,8 @@ def sample(
     evidence = parse_evidence(given, net.variables)
 
     def tables() -> Iterator[Any]:
-        for frame in net.sample_chunks(rows, evidence, seed=seed) if rows else [net.sample(0)]:
+        frames = net.sample_chunks(rows, evidence, seed, n_jobs=jobs) if rows else [net.sample(0)]
+        for frame in frames:
             yield pa.table({name: to_arrow(column) for name, column in frame.items()})
             advance(len(frame))
 

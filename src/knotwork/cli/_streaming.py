@@ -1,10 +1,15 @@
 """A table through a network, a chunk at a time, in memory that does not grow with its length."""
 
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from ..inference import IgnoredCells
 from ..networks import Network
 from ..progress import progress
 from ..tables import Chunk, Reading, keeps_types, naming, read_chunks, write_chunks
@@ -30,5 +35,27 @@ def stream(
             advance(chunk.done - done)
             done = chunk.done
 
-    with progress(title, 1.0) as advance:
+    with _ignored_in_all(), progress(title, 1.0) as advance:
         write_chunks(tables(), output)
+
+
+@contextmanager
+def _ignored_in_all() -> Iterator[None]:
+    """Turn each chunk's count of ignored cells into one warning at the end."""
+    counts: Counter[str] = Counter()
+    rows = 0
+    show = warnings.showwarning
+
+    def add(message: Any, *where: Any) -> None:
+        nonlocal rows
+        if isinstance(message, IgnoredCells):
+            counts.update(message.counts)
+            rows += message.rows
+        else:
+            show(message, *where)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = add  # type: ignore[assignment]
+        yield
+    if counts or rows:
+        warnings.warn(IgnoredCells(counts, rows), stacklevel=1)

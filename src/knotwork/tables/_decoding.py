@@ -36,8 +36,8 @@ def decode(variables: Iterable[Variable], columns: Mapping[str, NDArray[Any]]) -
 
 
 def _labels(variable: Discrete, codes: NDArray[Any]) -> Any:
-    # The types are part of the key because (0, 1) == (False, True).
-    states = _typed_states(variable.states, variable.dtype, type(variable.states[0]))
+    # A state's type is part of the key because (0, 1) == (False, True).
+    states = _typed_states(variable.states, variable.dtype, type(variable.states[0]).__name__)
     if isinstance(states, pd.CategoricalDtype):
         return pd.Categorical.from_codes(codes, dtype=states, validate=False)
     gaps = bool(codes.min(initial=0) < 0)
@@ -48,9 +48,9 @@ def _labels(variable: Discrete, codes: NDArray[Any]) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _typed_states(states: tuple[Label, ...], dtype: str | None, first: type) -> Any:
+def _typed_states(states: tuple[Label, ...], dtype: str | None, first: str) -> Any:
     """The states as an array to take from, or as the categories of a categorical type."""
-    if dtype is None and first in (bool, int, float) and all(type(s) is first for s in states):
+    if dtype is None and set(map(type, states)) in ({bool}, {int}, {float}):
         return np.array(states)
     if dtype in (None, "category", ORDERED):
         return pd.CategoricalDtype(pd.Index(states, tupleize_cols=False), ordered=dtype == ORDERED)

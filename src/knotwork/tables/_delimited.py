@@ -126,7 +126,7 @@ def _separator(text: str) -> str:
 
 def _parse(data: bytes, separator: str, width: int, line: int) -> pa.Table | None:
     """The rows of a block that starts on `line`, or None if it ends inside quotation marks."""
-    ragged = []
+    ragged: list[Any] = []
 
     def on_ragged(row: Any) -> str:
         if row.text.strip() and not row.text.endswith(end):

@@ -12,7 +12,8 @@ from ..errors import KnotworkError
 from ..variables import Label
 
 _NARROW_RANGE = 64  # Integers that span no more are their own codes.
-_LONG = 2**14  # In a shorter column the ways round hashing cost more than they save.
+_LONG_TEXT = 2**14  # In a shorter column, finding keys costs more than hashing would.
+_LONG_OTHER = 2**11
 _PROBE = 256
 _FEW = 16
 
@@ -81,7 +82,8 @@ def _by_keys(
     array: Any, keys_of: Callable[[Any], NDArray[Any] | None]
 ) -> tuple[NDArray[np.int8], Any] | None:
     """Codes and labels if there are very few, when comparing with each beats hashing."""
-    keys = keys_of(array) if len(array) >= _LONG else None
+    long = _LONG_TEXT if isinstance(array, pa.Array) else _LONG_OTHER
+    keys = keys_of(array) if len(array) >= long else None
     if keys is None:
         return None
     codes = np.full(len(keys), -1, dtype=np.int8)
@@ -113,7 +115,7 @@ def _keys(array: Any) -> NDArray[Any] | None:
 def _text_keys(text: pa.Array) -> NDArray[np.uint64] | None:
     """The bytes of each cell as one number, if none has more than eight."""
     _, offsets, data = text.buffers()
-    edges = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
+    edges: NDArray[Any] = np.frombuffer(offsets, np.int32 if text.type == pa.string() else np.int64)
     edges = edges[text.offset : text.offset + len(text) + 1]
     if np.diff(edges[:_PROBE]).max() > 8:
         return None

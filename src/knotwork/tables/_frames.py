@@ -83,12 +83,14 @@ def column_from_arrow(column: pa.ChunkedArray) -> pd.Series:
     return column.to_pandas()
 
 
-def to_arrow(cells: pd.Series) -> pa.Array:
-    """A column as Arrow holds it. Labels of mixed types become text."""
+def to_arrow(cells: Any) -> pa.Array:
+    """A series or an array as Arrow holds it. Labels of mixed types become text."""
     try:
         column = pa.array(cells, from_pandas=True)
     except pa.ArrowException:
-        column = pa.array(cells.astype(object).map(str, na_action="ignore"), from_pandas=True)
+        column = pa.array(
+            pd.Series(cells, dtype=object).map(str, na_action="ignore"), from_pandas=True
+        )
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 

@@ -73,7 +73,9 @@ def infer_variables(
         hint = suggestion(name, frame.columns) or f" The columns are {listing(frame.columns)}."
         raise KnotworkError(f"The table has no column named {name!r}.{hint}")
     if both := discrete & continuous:
-        raise KnotworkError(f"{listing(sorted(both))} cannot be both discrete and continuous.")
+        raise KnotworkError(
+            f"{listing(sorted(both, key=str))} cannot be both discrete and continuous."
+        )
 
     typed = Typed({}, {})
     for name, cells in frame.items():
