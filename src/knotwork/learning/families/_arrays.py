@@ -1,0 +1,29 @@
+"""The array types of this package, and the layout of its tables.
+
+While it is fitted, a table has the child's axis first, then the parents', and last one lane for
+each fold of the cross-validation. Sums over the child and over the lanes then both vectorise.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Codes = NDArray[np.int32]
+Column = NDArray[Any]
+
+FOLDS = 4
+
+
+def child_first(table: Floats) -> Floats:
+    """A conditional's table in the layout for fitting, with one lane."""
+    return np.ascontiguousarray(np.moveaxis(table, -1, 0))[..., None]
+
+
+def child_last(table: Floats) -> Floats:
+    """The mean of the lanes, in the layout of a conditional's table."""
+    lanes = table.shape[-1]
+    mean = table.reshape(-1, lanes) @ np.full(lanes, 1 / lanes)
+    return mean.reshape(len(table), -1).T.reshape(*table.shape[1:-1], len(table))

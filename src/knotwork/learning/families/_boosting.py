@@ -1,0 +1,132 @@
+"""Smooth corrections to a table, from coarse to fine, kept while held-out rows gain by them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ._arrays import Floats, child_first, child_last
+from ._rows import Folds, Rows
+
+Step = tuple[int, ...]
+"""The number of smooth functions on each axis of a correction. With 1 it ignores the axis."""
+
+P = dict(
+    prior=2.0,
+    repeats=4,
+    width=0.6,
+    gain=0.3,
+    patience=2,
+    levels=((4, 3), (6, 4), (10, 6), (16, 10), (28, 16), (999, 999)),
+)
+
+
+@lru_cache(maxsize=1024)
+def _bumps(size: int, count: int) -> Floats:
+    """`count` bell curves over `size` positions, which sum to 1 at each."""
+    if count >= size:
+        return np.eye(size)
+    distances = np.linspace(0, count - 1, size)[:, None] - np.arange(count)
+    bumps = np.exp(-np.square(distances / P["width"]) / 2)
+    bumps[bumps < 1e-8] = 0.0
+    return np.asarray(bumps / bumps.sum(axis=1, keepdims=True))
+
+
+def _corrected(table: Floats, counts: Floats, expected: Floats, step: Step) -> Floats:
+    """The table times the smoothed ratio of the counts to those that it expects."""
+    axes = list(zip(table.shape, step, strict=False))
+    smooth = []
+    for part in counts, expected:
+        for size, count in axes:  # Each product takes the first axis and puts a shorter one last.
+            part = part.reshape(size, -1).T
+            part = part @ _bumps(size, count) if count < size else part
+        smooth.append(part + P["prior"])
+    ratio = smooth[0] / smooth[1]
+    for size, count in reversed(axes):
+        ratio = ratio.reshape(-1, min(count, size)).T
+        ratio = _bumps(size, count) @ ratio if count < size else ratio
+    corrected = np.ascontiguousarray(ratio).reshape(table.shape)
+    corrected *= table
+    corrected *= 1 / corrected.sum(axis=0)
+    return corrected
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A first guess and the corrections that were kept, to be replayed on expected counts."""
+
+    start: Floats
+    steps: tuple[Step, ...]
+
+    def __call__(self, counts: Floats) -> Floats:
+        table, counts = child_first(self.start), child_first(counts)
+        totals = counts.sum(axis=0)
+        for step in self.steps:
+            table = _corrected(table, counts, table * totals, step)
+        return child_last(table)
+
+
+def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
+    """The mixture of tables that is best on held-out rows. The last is never left out wholly."""
+    if len(guesses) == 1:
+        return guesses[0]
+    places, weights = folds.tests
+    densities = np.array([rows.expect(guess, folds.kept)[0].take(places) for guess in guesses])
+    shares = np.full(len(guesses), 1 / len(guesses))
+    for _ in range(12):
+        shares = shares * (densities @ (weights / (shares @ densities))) + 0.3
+        shares /= shares.sum()
+    table = guesses[0] * shares[0]
+    for guess, share in zip(guesses[1:], shares[1:], strict=True):
+        table += guess * share
+    return table
+
+
+def _ladders(shape: Sequence[int], smooth: Sequence[bool]) -> Iterator[list[Step]]:
+    """Runs of ever finer steps: on the child alone, with each parent, and with them all."""
+    parents = range(1, len(shape))
+    groups = [(), *((parent,) for parent in parents), tuple(parents)]
+    for group in dict.fromkeys(groups):
+        steps = [
+            tuple(
+                1
+                if axis and axis not in group
+                else min(size, level[axis > 0])
+                if smooth[axis]
+                else size
+                for axis, size in enumerate(shape)
+            )
+            for level in P["levels"]
+        ]
+        yield list(dict.fromkeys(steps))
+
+
+def boost(
+    table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds
+) -> tuple[Floats, float, Recipe]:
+    """Improve a table. Give the mean of the folds' tables, their score, and how they were made."""
+    start, kept = child_last(table), []
+    densities, counts = rows.expect(table, folds.kept)
+    score = folds.score(densities)
+    counts *= table
+    expected = table * counts.sum(axis=0)
+    ladders = [(steps, 0) for steps in _ladders(rows.shape, smooth)]
+    while ladders:
+        (step, *finer), failures = ladders.pop(0)
+        failures += 1
+        for _ in range(P["repeats"]):
+            trial = _corrected(table, counts, expected, step)
+            densities, gradient = rows.expect(trial, folds.kept)
+            gain = folds.score(densities) - score
+            if not gain > P["gain"]:
+                break
+            table, score, counts, failures = trial, score + gain, gradient, 0
+            counts *= table
+            np.multiply(table, counts.sum(axis=0), out=expected)
+            kept.append(step)
+            if gain < 1 + 1e-3 * folds.total:
+                break
+        if finer and failures < P["patience"]:
+            ladders.append((finer, failures))
+    return child_last(table), score, Recipe(start, tuple(kept))

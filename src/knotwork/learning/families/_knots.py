@@ -1,0 +1,137 @@
+"""Where the knots and the tails of a column go."""
+
+import heapq
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import KnotworkError
+from ...variables import Continuous
+from ._arrays import Floats
+
+_NOISE = 1e-11  # Values this near, relative to their size, differ only by rounding error.
+_FAR = 12.0  # A gap of so many times the spread of the values before it sets outliers apart.
+_WIDTH_POWER = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """The distinct values of a column in order, their weights, and the step they are rounded to."""
+
+    points: Floats
+    weights: Floats
+    resolution: float
+
+    @classmethod
+    def of(cls, name: str, column: Floats, weights: Floats | None) -> "Values":
+        """Tally a column. Gaps, and rows without weight, are left out."""
+        present = ~np.isnan(column) if weights is None else ~np.isnan(column) & (weights > 0)
+        points = column[present]
+        if not len(points):
+            raise KnotworkError(f"{name!r} has no values to fit.")
+        if weights is None:
+            points.sort()
+        else:
+            order = points.argsort()
+            points, weights = points[order], weights[present][order]
+        if max(-points[0], points[-1]) > 1e150:
+            raise KnotworkError(f"{name!r} has values beyond 1e150. Use larger units for it.")
+        apart = points[1:] - points[:-1] > np.maximum(_NOISE * np.abs(points[1:]), 1e-150)
+        starts = np.concatenate([[True], apart, [True]]).nonzero()[0]
+        if len(starts) < 3:
+            raise KnotworkError(
+                f"{name!r} is {points[0]:g} in every row, so it has no density. Leave it out, or "
+                "make it discrete."
+            )
+        totals = (
+            starts[1:] - starts[:-1] if weights is None else np.add.reduceat(weights, starts[:-1])
+        )
+        points = points[starts[:-1]]
+        gaps = points[1:] - points[:-1]
+        gaps.partition(len(gaps) // 8)
+        return cls(points, totals.astype(np.float64), float(gaps[len(gaps) // 8]))
+
+    def end(self, variable: Continuous, side: int) -> tuple[float, float]:
+        """The outer knot below (side 0) or above (side 1), and the scale of a tail there.
+
+        The knot lies just past the last value that is no far outlier, or on a bound that is near.
+        """
+        sign = 1 if side else -1
+        count = len(self.points)
+        inward = self.points[::-sign][: max(count // 2 + 1, 2)]
+        inward = sign * inward
+        suspects = min(max(count // 50, 2), (len(inward) - 2) // 2, 1000)
+        gaps = inward[:suspects] - inward[1 : suspects + 1]
+        far = (gaps > _FAR * (inward[1 : suspects + 1] - inward[-1])).nonzero()[0]
+        skipped = far[-1] + 1 if len(far) else 0
+        # The tail's mean is half its scale, and is matched to the excess of the last few values.
+        last = inward[skipped : skipped + 2 + min(math.isqrt(count), 8)]
+        scale = 2 * float(last[:-1].sum() / (len(last) - 1) - last[-1])
+        knot = float(last[0]) + max(self.resolution / 2, scale / 16)
+        bound = sign * variable.bounds[side]
+        return sign * (bound if bound - knot < scale / 2 else knot), scale
+
+    def spikes(self) -> Floats:
+        """The values that hold far more weight than their neighbours, the heaviest first."""
+        weights = self.weights
+        heavy = (weights >= max(4.0, weights.sum() / 50)).nonzero()[0]
+        found = []
+        for at in heavy[np.argsort(-weights[heavy], kind="stable")]:
+            around = np.sort(weights[max(at - 3, 0) : at + 4])
+            usual = around[(len(around) - 1) // 2]
+            if weights[at] > 3 * usual + 4 * math.sqrt(usual):
+                found.append(self.points[at])
+        return np.array(found)
+
+    def ladder(self, low: float, high: float, intervals: int, spikes: Floats) -> list[float]:
+        """Up to `intervals + 1` knots, of which any first few make a good set by themselves.
+
+        After the ends and a fence round each spike, the interval with the most weight times width
+        is cut near its median, again and again. No cut comes nearer a knot than the resolution.
+        """
+        knots, step = [low, high], self.resolution
+        for spike in spikes:
+            for offset in (-0.5, 0.5) if min(spike - low, high - spike) < step else _FENCE:
+                knot = float(spike + offset * step)
+                if low < knot < high and min(abs(knot - k) for k in knots) > 0.49 * step:
+                    knots.append(knot)
+        stride = max(len(self.points) // 20_000, 1)
+        points = self.points[::stride].tolist()
+        weights = np.add.reduceat(self.weights, np.arange(0, len(self.points), stride))
+        below = [0.0, *weights.cumsum().tolist()]
+        queue: list[tuple[float, float, float, float]] = []
+
+        def offer(start: float, end: float) -> None:
+            first, last = bisect_left(points, start), bisect_left(points, end)
+            if last - first < 2 or end - start < 1.49 * step:
+                return
+            half = (below[first] + below[last]) / 2
+            median = points[min(max(bisect_left(below, half) - 1, first), last - 1)]
+            # Toward the middle, as far as leaves a fifth of the weight on either side.
+            fifth = (below[last] - below[first]) / 5
+            least = points[max(bisect_left(below, below[first] + fifth) - 1, first)]
+            most = points[min(bisect_left(below, below[last] - fifth) - 1, last - 1)]
+            cut = min(max(0.499 * median + 0.501 * (start + end) / 2, least), most)
+            above = min(max(bisect_left(points, cut - step / 1000), first + 1), last - 1)
+            under, over = points[above - 1], points[above]
+            cut = min(max(cut, under + step / 2), over - step / 2)
+            if over - under < 1.01 * step:
+                cut = (under + over) / 2
+            if min(cut - start, end - cut) > 0.49 * step:
+                need = math.log(5 * fifth) + _WIDTH_POWER * math.log((end - start) / (high - low))
+                heapq.heappush(queue, (-round(need, 6), start, cut, end))
+
+        ordered = sorted(knots)
+        for start, end in zip(ordered, ordered[1:], strict=False):
+            offer(start, end)
+        while queue and len(knots) <= intervals:
+            _, start, cut, end = heapq.heappop(queue)
+            knots.append(cut)
+            offer(start, cut)
+            offer(cut, end)
+        return knots[: intervals + 1]
+
+
+_FENCE = (-0.5, 0.5, -1.5, 1.5)  # A quadratic B-spline needs three intervals.

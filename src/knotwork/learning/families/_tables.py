@@ -1,0 +1,196 @@
+"""Densities and conditionals from users' tables."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...errors import KnotworkError, listing
+from ...factors import Conditional, Density
+from ...tables import as_frame, encode, infer_variables
+from ...variables import Continuous, Discrete, Named, Variable, look_up, name_of, names_of
+from ._axis import Axis
+from ._options import Options, checked_weights
+from ._sample import Sample
+
+if TYPE_CHECKING:
+    from ...inference import JointDensity
+
+
+def fit_density(
+    x: Any,
+    *,
+    weights: Any = None,
+    smoothing: float | None = None,
+    criterion: str = "auto",
+    order: Any = None,
+    knots: Any = None,
+    bounds: Any = None,
+) -> Density:
+    """The density of a column of numbers. Gaps are left out.
+
+    The options are those of `fit_conditional`.
+
+    >>> density = fit_density(np.random.default_rng(0).exponential(size=2000))
+    >>> round(float(density.median()), 1), float(density.pdf(-1.0))
+    (0.7, 0.0)
+    """
+    options = Options(smoothing, criterion, order, knots, bounds)
+    frame = as_frame(_as_table(x))
+    names = [name for name in frame.columns if not (isinstance(weights, str) and name == weights)]
+    if len(names) != 1:
+        raise KnotworkError(
+            f"fit_density takes one column, not {listing(names)}. For several, use fit_joint."
+        )
+    sample = _sample(frame, names, weights, options, (), names)
+    density = sample.fit(names[0]).conditional.at()
+    assert isinstance(density, Density)
+    return density
+
+
+def fit_joint(
+    table: Any,
+    *,
+    weights: Any = None,
+    smoothing: float | None = None,
+    criterion: str = "auto",
+    order: Any = None,
+    knots: Any = None,
+    bounds: Any = None,
+    discrete: Named | Iterable[Named] = (),
+    continuous: Named | Iterable[Named] = (),
+) -> "JointDensity":
+    """The joint density of a table's few columns. For many columns, use `learn`.
+
+    The options are those of `fit_conditional`.
+
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> joint = fit_joint({"x": x, "y": x + noise})
+    >>> along, across = joint.pdf({"x": [1.0, 1.0], "y": [1.0, -1.0]})
+    >>> bool(along > 4 * across)
+    True
+    """
+    from ._joint import joint_network
+
+    options = Options(smoothing, criterion, order, knots, bounds)
+    frame = as_frame(table, discrete=discrete)
+    names = [name for name in frame.columns if not (isinstance(weights, str) and name == weights)]
+    sample = _sample(frame, names, weights, options, discrete, continuous)
+    if not any(axis.continuous for axis in sample.axes.values()):
+        raise KnotworkError(
+            f"None of {listing(names)} is continuous, so they have no joint density. Name those "
+            "that are in continuous=[...], or use learn."
+        )
+    return joint_network(sample).query().joint(*names)  # type: ignore[return-value]
+
+
+def fit_conditional(
+    table: Any,
+    child: Named,
+    given: Named | Iterable[Named] = (),
+    *,
+    weights: Any = None,
+    smoothing: float | None = None,
+    criterion: str = "auto",
+    order: Any = None,
+    knots: Any = None,
+    bounds: Any = None,
+    discrete: Named | Iterable[Named] = (),
+    continuous: Named | Iterable[Named] = (),
+) -> Conditional:
+    """The distribution of one column given others, from the rows that have them all.
+
+    A column may be named, or given as a variable, whose states or bounds are then kept.
+
+    - `weights`: one number for each row, or a column's name. Whole numbers count repeats.
+    - `smoothing`: imaginary rows added to each row of the table. 0 is maximum likelihood on even
+      knots, with no tails. Left out, the smoothing is chosen from the data.
+    - `criterion`: "bic" or "aic" chooses orders and knots by a greedy search.
+    - `order`, `knots`, `bounds`: one value, or a mapping by name. `knots` is a count that
+      includes both ends, or the break points.
+    - `discrete`, `continuous`: columns whose type is not to be guessed.
+
+    >>> dose, noise = np.random.default_rng(0).uniform(size=(2, 2000))
+    >>> fitted = fit_conditional({"dose": dose, "effect": 4 * dose + noise}, "effect", "dose")
+    >>> round(float(fitted.at({"dose": 0.5}).mean()), 1)
+    2.5
+    """
+    options = Options(smoothing, criterion, order, knots, bounds)
+    family = [child, *([given] if isinstance(given, Named) else given)]
+    names = names_of(family)
+    if len(set(names)) < len(names):
+        raise KnotworkError(f"A column appears twice among {listing(names)}. Name each once.")
+    declared = [v for v in family if isinstance(v, Discrete | Continuous)]
+    frame = as_frame(table, declared, discrete=discrete)
+    sample = _sample(frame, family, weights, options, discrete, continuous)
+    return sample.fit(names[0], names[1:]).conditional
+
+
+def _as_table(x: Any) -> Any:
+    """A column, or a table of one column, as a table."""
+    if isinstance(x, str | dict) or hasattr(x, "columns") or hasattr(x, "__fspath__"):
+        return x
+    values = np.asarray(x)
+    if values.ndim != 1 and values.shape[1:] != (1,):
+        raise KnotworkError(
+            f"fit_density takes one column of numbers, not an array shaped {values.shape}."
+        )
+    name = getattr(x, "name", None)
+    return {name if isinstance(name, str) and name else "x": values.ravel()}
+
+
+def _sample(
+    frame: Any,
+    family: Sequence[Named],
+    weights: Any,
+    options: Options,
+    discrete: Named | Iterable[Named],
+    continuous: Named | Iterable[Named],
+) -> Sample:
+    present = dict.fromkeys(frame.columns)
+    for named in *family, *names_of(discrete), *names_of(continuous):
+        look_up(present, named)
+    options.check_names(present)
+    if not len(frame):
+        raise KnotworkError("The table has no rows to fit.")
+    weights = checked_weights(weights, frame, options)
+    variables = _variables(frame, family, options, names_of(discrete), names_of(continuous))
+    columns = encode(frame[names_of(family)], variables).columns
+    axes = {v.name: Axis(v, columns[v.name], options, weights) for v in variables}
+    sample = Sample(axes, columns, weights)
+    if not sample.complete(list(axes)).any():
+        raise KnotworkError(
+            f"No row has a value for each of {listing(axes)}. Use learn, which sums gaps out."
+        )
+    return sample
+
+
+def _variables(
+    frame: Any,
+    family: Sequence[Named],
+    options: Options,
+    discrete: list[str],
+    continuous: list[str],
+) -> list[Variable]:
+    """The variable of each column. One that is given knots or an order by name is continuous."""
+    names = [named for named in family if isinstance(named, str)]
+    for by_name in options.knots, options.order:
+        continuous = [*continuous, *(by_name if isinstance(by_name, dict) else ())]
+    typed = infer_variables(
+        frame[names],
+        discrete=[name for name in discrete if name in names],
+        continuous=[name for name in continuous if name in names],
+        bounds=options.bounds_for(names) if isinstance(options.bounds, dict) else options.bounds,
+    )
+    for name, reason in typed.skipped.items():
+        raise KnotworkError(
+            f"The column {name!r} cannot be fitted, as its type is {reason!r}. Leave it out, or "
+            "name it in discrete=[...] or continuous=[...]."
+        )
+    for name, variable in typed.variables.items():
+        knots = options.of("knots", name)
+        below_zero = isinstance(knots, np.ndarray) and knots[0] < 0
+        if isinstance(variable, Continuous) and below_zero and options.of("bounds", name) is None:
+            typed.variables[name] = Continuous(name, (-math.inf, math.inf))
+    return [typed.variables[name_of(n)] if isinstance(n, str) else n for n in family]
