@@ -1,0 +1,65 @@
+"""How far each arc can be trusted, from networks learned on resampled rows."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..progress import progress
+from ._em import Stopping
+from ._learn import prepared
+from ._learner import Learner
+from ._training import Training
+from ._workers import check_count, each
+
+# A bootstrap draw holds this share of the rows, some of them several times. Each is used once,
+# since a repeated row would vouch for itself and lend every pair of columns a false dependence.
+_SHARE = 1 - math.exp(-1)
+
+
+def arc_confidence(table: Any, *, runs: int = 100, **options: Any) -> pd.DataFrame:
+    """Learn the arcs again on `runs` bootstrap draws of the rows, with the options of `learn`.
+
+    There is a row for each pair of variables that some run joined, the surest first. `confidence`
+    is the share of runs that joined them, and `direction` the share of those in which the arc ran
+    from `from` to `to`. A direction that every run agrees on is still not a cause.
+
+    >>> table = {"rain": ["no", "yes"] * 50, "grass": ["dry", "wet"] * 50}
+    >>> arc_confidence(table, runs=5, tiers=[["rain"], ["grass"]])
+       from     to  confidence  direction
+    0  rain  grass         1.0        1.0
+    """
+    check_count("runs", runs, 1)
+    task = prepared(table, **options)
+    task.warn_of_skipped()
+    seeds = np.random.default_rng(task.learner.seed).integers(1 << 62, size=runs).tolist()
+    alone = replace(task.learner, n_jobs=1, stopping=Stopping(iterations=1))
+    jobs = ((task.training, replace(alone, seed=seed)) for seed in seeds)
+    found: Counter[tuple[str, str]] = Counter()
+    with progress("Bootstrap", runs) as advance:
+        for arcs in each(_one_run, jobs, task.learner.n_jobs, math.inf):
+            found.update(arcs)
+            advance(1)
+
+    rows = []
+    for (parent, child), count in sorted(found.items()):
+        opposite = found[child, parent]
+        if (count, child) > (opposite, parent):
+            rows.append((parent, child, (count + opposite) / runs, count / (count + opposite)))
+    rows.sort(key=lambda row: -row[2])
+    return pd.DataFrame(rows, columns=["from", "to", "confidence", "direction"])
+
+
+def _one_run(training: Training, learner: Learner) -> tuple[tuple[str, str], ...]:
+    chance = np.random.default_rng([learner.seed, 1])
+    drawn, _ = training.split(_SHARE, chance)
+    # Column order breaks ties between equivalent graphs, and would make a direction look sure.
+    order = chance.permutation(len(training.variables)).tolist()
+    shuffled = replace(learner, constraints=learner.constraints.reordered(order))
+    names = shuffled.constraints.given
+    variables = {name: drawn.variables[name] for name in names}
+    columns = {name: drawn.columns[name] for name in names}
+    return shuffled.network(Training(variables, columns, drawn.weights)).arcs

@@ -1,0 +1,105 @@
+"""Expectation-maximisation on the inference engine, for fixed arcs and knots."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import KnotworkError
+from ..factors import Conditional
+from ..networks import BayesianNetwork
+from ..progress import progress
+from ._training import Training
+from ._workers import check_count
+
+Floats = NDArray[np.float64]
+Update = Callable[[Floats], Conditional]
+"""The M step of one family: its conditional, from its expected counts."""
+
+_GROWTH = 4.0
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """EM ends after `iterations` E steps, or when the log-likelihood moves by `tolerance`."""
+
+    iterations: int | None = None
+    tolerance: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.iterations is not None:
+            check_count("max_iterations", self.iterations, 1)
+        if not (
+            self.tolerance is None or (isinstance(self.tolerance, Real) and self.tolerance >= 0)
+        ):
+            raise KnotworkError(f"tolerance must be a number, 0 or more, not {self.tolerance!r}.")
+
+    def settled_for(self, training: Training) -> tuple[int, float]:
+        """Both numbers. Splines start near their optimum, and only creep on from there."""
+        iterations, tolerance = (50, 0.25) if training.has_continuous else (1000, 1e-4)
+        return (
+            self.iterations or iterations,
+            tolerance if self.tolerance is None else self.tolerance,
+        )
+
+
+def maximised(
+    net: BayesianNetwork, updates: Mapping[str, Update], training: Training, stopping: Stopping
+) -> tuple[BayesianNetwork, float]:
+    """The network that EM reaches from `net`, and the log-likelihood before its last step.
+
+    After every two steps it leaps along their path (SQUAREM), and keeps the leap unless it lands
+    lower than the first of them did.
+    """
+    iterations, tolerance = stopping.settled_for(training)
+    with progress("Summing out missing cells") as advance:
+
+        def step(start: BayesianNetwork) -> tuple[BayesianNetwork, float]:
+            counts, by_row = start.engine.expected_counts(training.encoded, training.weights)
+            advance(1)
+            stepped = BayesianNetwork(
+                updates[name](counts[name]) if counts[name].any() else conditional
+                for name, conditional in start.conditionals.items()
+            )
+            return stepped, float(np.average(by_row, weights=training.weights)) * training.rows
+
+        path, reached, longest = [net], -np.inf, _GROWTH
+        for _ in range(iterations):
+            if len(path) < 3:
+                net, height = step(path[-1])
+                if abs(height - reached) < tolerance:
+                    break
+                path, reached = [*path, net], height
+                continue
+            leap, length = _leap(path, longest)
+            landed, height = step(leap)
+            if height >= reached:
+                net, longest = landed, max(longest, _GROWTH * length)
+            else:
+                longest = max(length / _GROWTH, 1.0)
+            path = [net]
+    return net, reached
+
+
+def with_table(conditional: Conditional, table: Floats) -> Conditional:
+    """The same family and bases with another table, whose rows are scaled to sum to 1."""
+    table = table / table.sum(axis=-1, keepdims=True)
+    return Conditional(conditional.child, conditional.given, table, conditional.bases)
+
+
+def _leap(path: list[BayesianNetwork], longest: float) -> tuple[BayesianNetwork, float]:
+    """Extrapolate the square roots of the tables, so that no entry can turn negative."""
+    first, second, third = ([np.sqrt(c.table) for c in net.conditionals.values()] for net in path)
+    steps = [b - a for a, b in zip(first, second, strict=True)]
+    bends = [c - b - step for b, c, step in zip(second, third, steps, strict=True)]
+    moved, bent = (sum(float(np.vdot(x, x)) for x in arrays) for arrays in (steps, bends))
+    length = min(max((moved / bent) ** 0.5, 1.0), longest) if bent else 1.0
+    families = zip(path[-1].conditionals.values(), first, steps, bends, strict=True)
+    leap = BayesianNetwork(
+        # A little of the last table keeps every row of the data possible.
+        with_table(last, (root + 2 * length * step + length**2 * bend) ** 2 + 1e-6 * last.table)
+        for last, root, step, bend in families
+    )
+    return leap, length

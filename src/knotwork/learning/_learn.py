@@ -1,0 +1,137 @@
+"""A whole network from a table: types, arcs and conditionals."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import KnotworkError
+from ..networks import BayesianNetwork
+from ..tables import as_frame, infer_variables
+from ..variables import Named, names_of
+from ._learner import BUDGET, Learner
+from ._parameters import check_size
+from ._training import Training
+from .families import Options, checked_weights
+from .search import as_arcs, checked_constraints
+
+Arcs = Iterable[tuple[Named, Named]]
+
+
+def learn(
+    table: Any,
+    *,
+    arcs: Arcs | None = None,
+    require: Arcs | None = None,
+    forbid: Arcs | None = None,
+    tiers: Iterable[Iterable[Named]] | None = None,
+    max_parents: int | Mapping[Any, int] | None = None,
+    discrete: Named | Iterable[Named] = (),
+    continuous: Named | Iterable[Named] = (),
+    bounds: Any = None,
+    weights: Any = None,
+    smoothing: float | None = None,
+    criterion: str = "auto",
+    order: Any = None,
+    knots: Any = None,
+    budget: float = BUDGET,
+    seed: int | None = 0,
+    n_jobs: int | None = -1,
+) -> BayesianNetwork:
+    """Learn a network from a table as it comes. Missing cells are summed out: no row is dropped.
+
+    `arcs` are kept exactly. Otherwise the search keeps every (parent, child) pair of `require`,
+    none of `forbid`, no arc from a later tier to an earlier one, and `max_parents`, which is one
+    number or a mapping by name. It keeps `net.cost().operations` within `budget`. The direction of
+    a learned arc is not a cause.
+
+    `discrete`, `continuous` and `bounds` override the inferred types. Constant, empty, identifier
+    and date columns are left out, with a warning. `weights`, `smoothing`, `criterion`, `order` and
+    `knots` are as in `fit_conditional`. The same `seed` gives the same network for any `n_jobs`.
+
+    >>> table = {"rain": ["no", "no", "yes"] * 20, "grass": ["dry", None, "wet"] * 20}
+    >>> net = learn(table, tiers=[["rain"], ["grass"]])
+    >>> net.arcs, net.query({"rain": "yes"})["grass"].mode()
+    ((('rain', 'grass'),), 'wet')
+    """
+    task = prepared(**locals())
+    task.warn_of_skipped()
+    return task.learner.network(task.training)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A table and the options of `learn`, checked and ready."""
+
+    training: Training
+    learner: Learner
+    skipped: dict[str, str]
+
+    def warn_of_skipped(self) -> None:
+        """Tell the user of the function that calls this which columns were left out."""
+        if self.skipped:
+            warnings.warn(
+                f"Left out: {reasons(self.skipped)}. To keep a column, declare it discrete or "
+                "continuous.",
+                stacklevel=3,
+            )
+
+
+def reasons(skipped: Mapping[str, str]) -> str:
+    """The columns that were left out, each with its reason."""
+    return ", ".join(f"{name!r} ({reason})" for name, reason in skipped.items())
+
+
+def prepared(table: Any, **given: Any) -> Task:
+    """Check a table and the options of `learn`, whose defaults fill in those that are not given."""
+    defaults = learn.__kwdefaults__ or {}
+    if unknown := given.keys() - defaults.keys():
+        raise TypeError(f"{min(unknown)!r} is not an option of learn.")
+    settings = defaults | given
+    options = Options(
+        **{name: settings[name] for name in ("smoothing", "criterion", "order", "knots", "bounds")}
+    )
+    discrete, continuous = (
+        [] if settings[name] is None else names_of(settings[name])
+        for name in ("discrete", "continuous")
+    )
+    arcs = None if settings["arcs"] is None else as_arcs("arcs", settings["arcs"])
+    require, forbid = (
+        [] if settings[name] is None else as_arcs(name, settings[name])
+        for name in ("require", "forbid")
+    )
+
+    frame = as_frame(table, discrete=discrete)
+    if not len(frame):
+        raise KnotworkError("The table has no rows to learn from.")
+    weights = checked_weights(settings["weights"], frame, options)
+    if isinstance(settings["weights"], str):
+        frame = frame.drop(columns=settings["weights"])
+    options.check_names(list(frame.columns))
+    declared = {"continuous": continuous, "bounds": settings["bounds"]}
+    typed = infer_variables(frame, discrete=discrete, **declared)
+    in_arcs = {name for arc in [*(arcs or ()), *require] for name in arc}
+    if kept := [
+        name for name, why in typed.skipped.items() if why == "constant" and name in in_arcs
+    ]:
+        typed = infer_variables(frame, discrete=[*discrete, *kept], **declared)
+    if not typed.variables:
+        raise KnotworkError(
+            f"The table has no column to learn from. Left out: {reasons(typed.skipped) or 'none'}."
+        )
+
+    constraints = checked_constraints(
+        list(typed.variables),
+        typed.skipped,
+        arcs=arcs,
+        require=require,
+        forbid=forbid,
+        tiers=() if settings["tiers"] is None else settings["tiers"],
+        max_parents=settings["max_parents"],
+    )
+    for child, parents in constraints.given.items():
+        check_size([typed.variables[name] for name in (*parents, child)])
+    training = Training.of(frame, typed.variables.values(), weights)
+    n_jobs = 1 if settings["n_jobs"] is None else settings["n_jobs"]
+    learner = Learner(constraints, options, settings["budget"], settings["seed"], n_jobs)
+    return Task(training, learner, typed.skipped)

@@ -1,0 +1,86 @@
+"""A conditional for every family of a given graph, from complete rows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..factors import Conditional
+from ..memory import require_memory
+from ..networks import BayesianNetwork
+from ..progress import progress
+from ..variables import Discrete, Variable
+from ._em import Floats, Update
+from ._training import Training
+from ._workers import each
+from .families import Axis, Options, Sample, smoothed
+
+Parents = Mapping[str, tuple[str, ...]]
+
+_COPIES = 6  # Of a table: its counts, its smoothing, and the network's and the engine's own.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A network, and the M step of each of its families."""
+
+    network: BayesianNetwork
+    updates: Mapping[str, Update]
+
+
+def check_size(family: Sequence[Variable]) -> None:
+    """Refuse a family, its child last, whose discrete axes alone would not fit in memory."""
+    cells = math.prod(len(variable) for variable in family if isinstance(variable, Discrete))
+    what = f"The conditional of {family[-1].name!r}"
+    require_memory(8.0 * _COPIES * min(cells, 10**300), what, (v.name for v in family))
+
+
+def from_counts(like: Conditional, options: Options, counts: Floats) -> Conditional:
+    """The M step of a family that has no shrinkage of its own."""
+    return Conditional(like.child, like.given, smoothed(counts, options), like.bases)
+
+
+def fitted(
+    training: Training,
+    parents: Parents,
+    axes: Mapping[str, Axis],
+    options: Options,
+    n_jobs: int,
+    most_intervals: int | None = None,
+) -> Fitted:
+    """Fit every family. Continuous axes get at most `most_intervals`."""
+    sample = Sample(axes, training.columns, training.weights) if training.has_continuous else None
+    jobs = [(training, sample, options, *family, most_intervals) for family in parents.items()]
+    seconds = len(jobs) * (training.rows * 5e-9 if sample is None else 0.01 + training.rows * 1e-6)
+    conditionals, updates = [], {}
+    with progress("Fitting conditionals", len(jobs)) as advance:
+        for conditional, update in each(_fit_family, jobs, n_jobs, seconds):
+            conditionals.append(conditional)
+            updates[conditional.child.name] = update
+            advance(1)
+    return Fitted(BayesianNetwork(conditionals), updates)
+
+
+def _fit_family(
+    training: Training,
+    sample: Sample | None,
+    options: Options,
+    child: str,
+    parents: tuple[str, ...],
+    most_intervals: int | None,
+) -> tuple[Conditional, Update]:
+    family = [training.variables[name] for name in (*parents, child)]
+    check_size(family)
+    shape = [len(variable) for variable in family if isinstance(variable, Discrete)]
+    if sample is not None and len(shape) < len(family):
+        fit = sample.fit(child, parents, most_intervals=most_intervals)
+        return fit.conditional, fit.updated
+    cells = np.zeros(training.rows, np.intp)
+    for variable, size in zip(family, shape, strict=True):
+        cells *= size
+        cells += training.columns[variable.name]
+    counts = np.bincount(cells, training.weights, math.prod(shape)).reshape(shape).astype(float)
+    conditional = Conditional(family[-1], family[:-1], smoothed(counts, options))
+    return conditional, partial(from_counts, conditional, options)

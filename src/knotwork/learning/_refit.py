@@ -1,0 +1,137 @@
+"""New parameters for a network's own variables and arcs."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..networks import BayesianNetwork
+from ..tables import as_frame
+from ..variables import Continuous, Variable
+from ._em import Stopping, maximised, with_table
+from ._learner import BUDGET, Learner
+from ._parameters import check_size, from_counts
+from ._training import Training
+from .families import Options, checked_weights
+from .search import checked_constraints
+
+_RANDOM_STARTS = 4
+_TRIAL = Stopping(iterations=30, tolerance=0.01)
+_CLEARLY_BETTER = 2.0  # Nats. Less may be the same answer with the latent states renamed.
+
+
+def refit(
+    net: BayesianNetwork,
+    table: Any,
+    *,
+    weights: Any = None,
+    smoothing: float | None = None,
+    criterion: str = "auto",
+    order: Any = None,
+    knots: Any = None,
+    bounds: Any = None,
+    budget: float = BUDGET,
+    max_iterations: int | None = None,
+    tolerance: float | None = None,
+    seed: int | None = 0,
+    n_jobs: int | None = -1,
+) -> BayesianNetwork:
+    """The same variables, states and arcs, with parameters from a table. This is `net.fit`.
+
+    Missing cells are summed out by EM, which ends after `max_iterations` or once the table's
+    log-likelihood moves by less than `tolerance`. A variable with no column is latent: EM then
+    starts from the network's own tables, and from a few random ones. Knots are chosen anew. The
+    other options are those of `learn`.
+
+    >>> from knotwork import Conditional, Discrete
+    >>> coin = Discrete("coin", ["heads", "tails", "edge"])
+    >>> net = BayesianNetwork([Conditional(coin, table=[0.4, 0.4, 0.2])])
+    >>> net.fit({"coin": ["heads"] * 3 + ["tails"]}, smoothing=0).conditionals["coin"].table
+    array([0.75, 0.25, 0.  ])
+    """
+    options = Options(
+        smoothing=smoothing, criterion=criterion, order=order, knots=knots, bounds=bounds
+    )
+    options.check_names(list(net.variables))
+    variables: dict[str, Variable] = dict(net.variables)
+    for name, pair in options.bounds_for(list(variables)).items():
+        if pair is not None and isinstance(variables[name], Continuous):
+            variables[name] = Continuous(name, pair)
+    learner = Learner(
+        checked_constraints(list(variables), {}, arcs=net.arcs),
+        options,
+        budget,
+        seed,
+        1 if n_jobs is None else n_jobs,
+        Stopping(max_iterations, tolerance),
+    )
+    for conditional in net.conditionals.values():
+        check_size(conditional.variables)
+    frame = as_frame(table, variables.values())
+    training = Training.of(frame, variables.values(), checked_weights(weights, frame, options))
+    if not training.has_empty_column:
+        return learner.network(training)
+
+    chance = np.random.default_rng(seed)
+    covered = _covered_by(net, training)
+    start = _with_latent_variables(net, covered, learner, chance)
+    if not training.has_continuous:
+        return start
+    drawn = start.engine.complete(covered.encoded, chance)
+    return learner.network(training, guess=training.filled_from(drawn))
+
+
+def _with_latent_variables(
+    net: BayesianNetwork, training: Training, learner: Learner, chance: np.random.Generator
+) -> BayesianNetwork:
+    """EM on the network's own bases, from the best of several starts.
+
+    Its own tables come first, so that latent states keep their meaning. They are blurred a little,
+    since EM moves neither a zero nor rows that are all alike.
+    """
+    informed = _informed(net, training)
+    updates = {
+        name: partial(from_counts, conditional, learner.options)
+        for name, conditional in net.conditionals.items()
+    }
+
+    def blurred(share: float) -> BayesianNetwork:
+        changed = []
+        for conditional in map(net.conditionals.__getitem__, informed):
+            *rows, width = conditional.table.shape
+            noise = chance.dirichlet(np.ones(width), size=rows)
+            changed.append(with_table(conditional, (1 - share) * conditional.table + share * noise))
+        return net.replace(*changed)
+
+    best, height = maximised(blurred(0.05), updates, training, _TRIAL)
+    for _ in range(_RANDOM_STARTS):
+        other, reached = maximised(blurred(1.0), updates, training, _TRIAL)
+        if reached > height + _CLEARLY_BETTER:
+            best, height = other, reached
+    return maximised(best, updates, training, learner.stopping)[0]
+
+
+def _informed(net: BayesianNetwork, training: Training) -> list[str]:
+    """The variables with something observed at or below them. The rest keep their tables."""
+    found = [name for name in net.variables if training.gaps.get(name) != training.rows]
+    seen = set(found)
+    for name in found:
+        found += [parent.name for parent in net.conditionals[name].given if parent.name not in seen]
+        seen.update(parent.name for parent in net.conditionals[name].given)
+    return found
+
+
+def _covered_by(net: BayesianNetwork, training: Training) -> Training:
+    """The rows, with a gap for each value that the network's own knots rule out."""
+    columns = dict(training.columns)
+    for name, variable in net.variables.items():
+        if isinstance(variable, Continuous):
+            basis, (low, high) = net.conditionals[name].bases[name], variable.bounds
+            low, high = (
+                low if basis.left else basis.knots[0],
+                high if basis.right else basis.knots[-1],
+            )
+            inside = (columns[name] >= low) & (columns[name] <= high)
+            columns[name] = np.where(inside, columns[name], np.nan)
+    return replace(training, columns=columns)

@@ -1,0 +1,171 @@
+"""Is a learned network any good? Its test on rows that it has not seen."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from html import escape
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import KnotworkError
+from ..factors import Categorical
+from ..networks import BayesianNetwork
+from ..tables import decode
+from ..variables import Discrete, Variable
+from ._em import Floats
+from ._learn import prepared, reasons
+from ._training import Training, gaps_in
+from .search import checked_constraints
+
+_FEWEST_ROWS = 10
+_MOST_HELD_OUT = 5_000
+_COVERAGE = 0.9
+_FIGURES = ("claimed", "actual", "baseline claimed", "baseline actual")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """A network learned from all rows, and how one learned without some of them did on those.
+
+    The log-likelihoods are means per held-out row, and the baseline is a network with no arcs.
+    `columns` has each variable's type, share of missing cells and calibration when it is predicted
+    from the rest of its row: how often the answer `claimed` it would be right, and its `actual`
+    share. The answer is the likeliest state, or the central 90% interval.
+    """
+
+    network: BayesianNetwork
+    skipped: Mapping[str, str]
+    rows: int
+    held_out_rows: int
+    log_likelihood: float
+    baseline_log_likelihood: float
+    columns: pd.DataFrame
+
+    def __repr__(self) -> str:
+        families = [
+            f"  {', '.join(parent.name for parent in conditional.given)} -> {name}"
+            for name, conditional in self.network.conditionals.items()
+            if conditional.given
+        ]
+        left_out = f" Left out: {reasons(self.skipped)}." if self.skipped else ""
+        columns = self.columns[["type", "missing"]].copy()
+        columns["missing"] = [f"{share:.1%}" if share else "" for share in columns["missing"]]
+        if self.held_out_rows:
+            for title, prefix in (("right/claimed", ""), ("with no arcs", "baseline ")):
+                columns[title] = [
+                    "" if math.isnan(actual) else f"{actual:.0%} / {claimed:.0%}"
+                    for actual, claimed in self.columns[
+                        [f"{prefix}actual", f"{prefix}claimed"]
+                    ].values
+                ]
+        paragraphs = [
+            _wrapped(f"Learned {len(columns):,} variables from {self.rows:,} rows.{left_out}"),
+            columns.to_string(index_names=False),
+            "\n".join(["Arcs (a direction is not a cause):", *(families or ["  none"])]),
+            *self._verdict(),
+        ]
+        return "\n\n".join(paragraphs)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+    def _verdict(self) -> list[str]:
+        if not self.held_out_rows:
+            return ["There are too few rows to hold any out, so the network has not been tested."]
+        return [
+            f"Held-out log-likelihood per row, on {self.held_out_rows:,} rows (higher is better):\n"
+            f"  this network {self.log_likelihood:10.3f}\n"
+            f"  no arcs      {self.baseline_log_likelihood:10.3f}",
+            _wrapped(
+                "Calibration: each held-out cell was predicted from the rest of its row, by its "
+                f"likeliest state or a {_COVERAGE:.0%} interval. A calibrated network is right as "
+                "often as it claims."
+            ),
+        ]
+
+
+def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
+    """Learn a network as `learn` does, and test the method on a `held_out` share of the rows.
+
+    >>> result = report({"rain": ["no", "yes"] * 50, "grass": ["dry", "wet"] * 50})
+    >>> result.network, result.log_likelihood > result.baseline_log_likelihood
+    (<BayesianNetwork: 2 variables, 1 arcs>, True)
+    """
+    if not (isinstance(held_out, Real) and 0 < held_out < 1):
+        raise KnotworkError(f"held_out must be a share between 0 and 1, not {held_out!r}.")
+    task = prepared(table, **options)
+    training, learner = task.training, task.learner
+    network = learner.network(training)
+    columns = pd.DataFrame(
+        {
+            "type": [_type_of(variable) for variable in training.variables.values()],
+            "missing": [training.gaps.get(name, 0) / training.rows for name in training.variables],
+            **dict.fromkeys(_FIGURES, np.nan),
+        },
+        index=pd.Index(training.variables, name="variable"),
+    )
+    untested = Report(network, task.skipped, training.rows, 0, np.nan, np.nan, columns)
+
+    share = min(held_out, _MOST_HELD_OUT / training.rows)
+    test, train = training.split(share, np.random.default_rng(learner.seed))
+    if training.total < _FEWEST_ROWS or not test.rows or train.has_empty_column:
+        return untested
+    no_arcs = replace(learner, constraints=checked_constraints(list(columns.index), {}, arcs=[]))
+    (ours, own_figures), (baseline, baseline_figures) = (
+        _tested(one.network(train), test, training) for one in (learner, no_arcs)
+    )
+    columns[list(_FIGURES)] = np.hstack([own_figures, baseline_figures])
+    return replace(
+        untested, held_out_rows=test.rows, log_likelihood=ours, baseline_log_likelihood=baseline
+    )
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False)
+
+
+def _type_of(variable: Variable) -> str:
+    if isinstance(variable, Discrete):
+        return f"discrete, {len(variable):,} state{'s' * (len(variable) > 1)}"
+    low, high = variable.bounds
+    if math.isfinite(low) and math.isfinite(high):
+        return f"continuous, {low:g} to {high:g}"
+    bound = f" >= {low:g}" if math.isfinite(low) else f" <= {high:g}" if math.isfinite(high) else ""
+    return f"continuous{bound}"
+
+
+def _tested(
+    net: BayesianNetwork, test: Training, whole: Training
+) -> tuple[float, list[tuple[float, float]]]:
+    """The mean log-likelihood, and each variable's claimed and actual share of right answers."""
+    frame = decode(test.variables.values(), test.columns)
+    by_row = net.log_likelihood(frame)
+    mean = float(np.average(by_row, weights=test.weights))
+    possible = np.isfinite(by_row)  # Without smoothing, a new row may be ruled out.
+    figures = []
+    for name, column in test.columns.items():
+        rows = possible & ~gaps_in(column)
+        if not rows.any():
+            figures.append((np.nan, np.nan))
+            continue
+        answers, truth = net.predict(frame[rows], [name])[name], column[rows]
+        if isinstance(answers, Categorical):
+            claimed = answers.probabilities.max(axis=1)
+            right = answers.probabilities.argmax(axis=1) == truth
+        else:
+            low, high = _widened(*answers.interval(_COVERAGE), whole.columns[name])
+            claimed, right = answers.cdf(high) - answers.cdf(low), (low < truth) & (truth < high)
+        weights = None if test.weights is None else test.weights[rows]
+        figures.append((np.average(claimed, weights=weights), np.average(right, weights=weights)))
+    return mean, figures
+
+
+def _widened(low: Floats, high: Floats, column: Floats) -> tuple[Floats, Floats]:
+    """Intervals that end half-way between the column's values, and so split no group of ties."""
+    values = np.unique(column[~np.isnan(column)])
+    cuts = np.concatenate([[-np.inf], values[:-1] / 2 + values[1:] / 2, [np.inf]])
+    return cuts[cuts.searchsorted(low, side="right") - 1], cuts[cuts.searchsorted(high)]

@@ -1,0 +1,111 @@
+"""The rows that a network is learned from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import KnotworkError
+from ..tables import Encoded, encode
+from ..variables import Continuous, Discrete, Variable
+
+Columns = dict[str, NDArray[Any]]
+
+
+def gaps_in(column: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where an encoded column is missing."""
+    return np.isnan(column) if column.dtype.kind == "f" else column < 0
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """An encoded column for every variable, and a positive weight for each row or for none."""
+
+    variables: Mapping[str, Variable]
+    columns: Columns
+    weights: NDArray[np.float64] | None
+
+    @classmethod
+    def of(
+        cls, frame: Any, variables: Iterable[Variable], weights: NDArray[np.float64] | None
+    ) -> "Training":
+        """The rows of a frame. A variable that has no column gets one of gaps."""
+        named = {variable.name: variable for variable in variables}
+        given = encode(frame, named.values()).columns
+        columns = {
+            name: given[name] if name in given else _all_gaps(variable, len(frame))
+            for name, variable in named.items()
+        }
+        training = cls(named, columns, None).weighted(weights)
+        if not training.rows:
+            raise KnotworkError("The table has no rows to learn from.")
+        return training
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return len(next(iter(self.columns.values())))
+
+    @property
+    def total(self) -> float:
+        """The weight of all rows."""
+        return self.rows if self.weights is None else float(self.weights.sum())
+
+    @property
+    def encoded(self) -> Encoded:
+        """The columns as the engine takes them."""
+        return Encoded(self.columns, self.rows)
+
+    @property
+    def has_continuous(self) -> bool:
+        """Whether any variable is continuous."""
+        return any(isinstance(variable, Continuous) for variable in self.variables.values())
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether each row stands for a whole number of cases."""
+        return self.weights is not None and bool((self.weights % 1 == 0).all())
+
+    @property
+    def has_empty_column(self) -> bool:
+        """Whether some variable is observed in no row."""
+        return not self.rows or self.rows in self.gaps.values()
+
+    @cached_property
+    def gaps(self) -> dict[str, int]:
+        """The number of missing cells in each column that has any."""
+        counts = {name: int(np.count_nonzero(gaps_in(c))) for name, c in self.columns.items()}
+        return {name: count for name, count in counts.items() if count}
+
+    def taken(self, rows: NDArray[Any]) -> "Training":
+        """Some of the rows, by position or by mask."""
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Training(
+            self.variables, columns, None if self.weights is None else self.weights[rows]
+        )
+
+    def filled_from(self, drawn: Columns) -> Columns:
+        """The columns, with the cells of `drawn` in their gaps."""
+        return {name: np.where(gaps_in(c), drawn[name], c) for name, c in self.columns.items()}
+
+    def weighted(self, weights: NDArray[Any] | None) -> "Training":
+        """The same rows under other weights, without those that weigh nothing."""
+        if weights is None or (weights == 1).all():
+            return replace(self, weights=None)
+        changed = replace(self, weights=weights.astype(np.float64))
+        return changed if weights.all() else changed.taken(weights > 0)
+
+    def split(self, share: float, chance: np.random.Generator) -> tuple["Training", "Training"]:
+        """A random share of the cases, and the rest. A row that counts several may be divided."""
+        if self.weights is not None and self.has_counts:
+            part = chance.binomial(self.weights.astype(np.int64), share)
+            return self.weighted(part), self.weighted(self.weights - part)
+        chosen = chance.permutation(self.rows) < round(share * self.rows)
+        return self.taken(chosen), self.taken(~chosen)
+
+
+def _all_gaps(variable: Variable, rows: int) -> NDArray[Any]:
+    return np.full(rows, -1, np.int32) if isinstance(variable, Discrete) else np.full(rows, np.nan)

@@ -1,0 +1,7 @@
+"""The search for arcs: constraints, scores, the inference budget and the climb."""
+
+from ._constraints import Constraints, as_arcs, checked_constraints
+from ._search import Search
+from ._sets import members
+
+__all__ = ["Constraints", "Search", "as_arcs", "checked_constraints", "members"]

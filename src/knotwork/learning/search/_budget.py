@@ -1,0 +1,58 @@
+"""The limit on what exact inference may cost in a graph that the search visits."""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from ._climbing import Change
+from ._sets import members
+
+
+class Budget:
+    """Allows graphs whose cliques, under one greedy order, have at most `entries` entries in all.
+
+    Half is open to any move. The rest is kept for cheap moves, so that a knot of strong arcs in
+    one corner cannot leave the other variables unconnected.
+    """
+
+    def __init__(self, sizes: Sequence[float], entries: float):
+        self._sizes, self._entries = np.array(sizes, dtype=np.float64), entries
+        self._costs: dict[tuple[int, ...], float] = {}
+
+    def holds(self, parents: Sequence[int]) -> bool:
+        """Whether a graph is within the budget."""
+        return self.cost(parents) <= self._entries
+
+    def allows(self, parents: Sequence[int], change: Change) -> bool:
+        """Whether a graph may make a change."""
+        changed = list(parents)
+        for child, own in change:
+            changed[child] = own
+        cost = self.cost(changed)
+        if cost <= self._entries / 2:
+            return True
+        spare = self._entries / (4 * len(parents)) if cost <= self._entries else 0.0
+        return cost <= self.cost(parents) + spare
+
+    def cost(self, parents: Sequence[int]) -> float:
+        """The entries of all the cliques."""
+        from ...graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
+
+        key = tuple(parents)
+        if key not in self._costs:
+            if len(self._costs) * len(key) > 1 << 22:
+                self._costs.clear()
+            families = [members(own | 1 << child) for child, own in enumerate(parents)]
+            ends = np.array([0, len(parents)])
+            graph = Hypergraphs(
+                vertex_starts=ends,
+                scope_starts=ends,
+                member_starts=np.array([0, *accumulate(map(len, families))]),
+                members=np.array(list(chain.from_iterable(families))),
+                sizes=self._sizes,
+                stages=np.zeros(len(parents), np.int64),
+            )
+            orders = elimination_orders(graph, HEURISTICS.index("weighted-min-fill"), np.zeros(1))
+            self._costs[key] = float(orders.cost[0])
+        return self._costs[key]

@@ -1,0 +1,227 @@
+"""Iterated local search over graphs without cycles.
+
+A climb adds, deletes, reverses and swaps arcs, best move first. It then gets stuck, mostly on arcs
+that point the wrong way. So each variable in turn is shaken: some of its arcs are banned, the
+graph climbs without them and then with them, and the outcome is kept unless it is worse.
+"""
+
+import heapq
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._constraints import Constraints
+from ._sets import members, set_of
+
+_NOISE = 1e-6  # Smaller gains are rounding: equivalent graphs have equal scores.
+_NOTHING = -1
+
+Change = tuple[tuple[int, int], ...]
+"""Variables, each with its new set of parents."""
+
+Affordable = Callable[[Sequence[int], Change], bool]
+
+
+class Scores(Protocol):
+    """A score that is a sum over families."""
+
+    def family(self, child: int, parents: int) -> float:
+        """The score of a child with a set of parents."""
+
+    def gains(self, child: int, parents: int, among: int) -> NDArray[np.float64]:
+        """What each column would add as one more parent. Only those `among` need be right."""
+
+
+class Climber:
+    """A graph that improves itself. Each arc has a price, on top of the scores of the families."""
+
+    def __init__(
+        self,
+        scores: Scores,
+        arc_price: float,
+        constraints: Constraints,
+        start: Sequence[int],
+        affordable: Affordable | None,
+        advance: Callable[[float], None],
+    ):
+        self._scores, self._arc_price, self._affordable = scores, arc_price, affordable
+        self._required, self._allowed = constraints.required, constraints.allowed
+        self._most, self._advance = constraints.most, advance
+        count = len(start)
+        self._everything = (1 << count) - 1
+        self.parents, self._children, self._banned = [0] * count, [0] * count, [0] * count
+        self._families: list[dict[int, float]] = [{} for _ in start]
+        self._additions: list[dict[int, list[tuple[float, int]]]] = [{} for _ in start]
+        self._moves: list[dict[int, list[tuple[float, int, int]]]] = [{} for _ in start]
+        self._before: dict[int, int] = {}
+        for child, parents in enumerate(start):
+            self._set(child, parents)
+
+    def score(self) -> float:
+        """The score of the whole graph."""
+        return sum(self._family(*family) for family in enumerate(self.parents))
+
+    def climb(self) -> None:
+        """Make single moves until none helps."""
+        self._climb(self._everything)
+
+    def shake(self, variables: int, chance: random.Random) -> int:
+        """Shake these variables once each. Gives those near an improvement, to shake again."""
+        again = 0
+        for variable in chance.sample(members(variables), variables.bit_count()):
+            for bans in self._shakes(variable):
+                if self._try(bans):
+                    for changed, old in self._before.items():
+                        if old != self.parents[changed]:
+                            again |= 1 << changed | old | self.parents[changed]
+        self.climb()
+        return again
+
+    def _shakes(self, variable: int) -> Iterator[dict[int, int]]:
+        """Bans that make the variable a root: the parents that each of some children loses."""
+        parents, root = self.parents, {variable: self._everything}
+        if parents[variable] != self._required[variable]:
+            yield root
+        # A wrong direction is paid for with extra arcs, which close triangles. Only there is it
+        # worth also making the variable the one parent of its neighbours.
+        near = parents[variable] | self._children[variable]
+        in_triangles = set_of(other for other in members(near) if parents[other] & near)
+        others = self._everything ^ 1 << variable
+        if in_triangles and parents[variable].bit_count() > 1:
+            yield dict.fromkeys(members(parents[variable]), others) | root
+        for child in members(in_triangles & self._children[variable]):
+            yield {child: others} | root
+
+    def _try(self, bans: dict[int, int]) -> bool:
+        """Whether the graph improved. One that is as good is kept too, to cross plateaus."""
+        self._before, touched = {}, 0
+        for child, banned in bans.items():
+            self._banned[child] = banned
+            touched |= self._set(child, self.parents[child] & ~banned | self._required[child])
+        self._climb(touched)
+        for child in bans:
+            self._banned[child] = 0
+        self._climb(set_of(bans))
+        gain = sum(
+            self._family(child, self.parents[child]) - self._family(child, old)
+            for child, old in self._before.items()
+            if old != self.parents[child]
+        )
+        if not gain > -_NOISE:
+            for child, old in self._before.items():
+                self._set(child, old)
+        return gain > _NOISE
+
+    def _climb(self, touched: int) -> None:
+        queue: list[tuple[float, int]] = []
+        while True:
+            for child in members(touched):
+                if gain := self._best_move(child, None)[0]:
+                    heapq.heappush(queue, (-gain, child))
+            if not queue:
+                return
+            promised, child = heapq.heappop(queue)
+            gain, change = self._best_move(child, self._affordable)
+            touched = 0
+            if gain >= -promised:
+                for family in change:
+                    touched |= self._set(*family)
+            elif gain:
+                heapq.heappush(queue, (-gain, child))
+
+    def _best_move(self, child: int, affordable: Affordable | None) -> tuple[float, Change]:
+        """The best move that changes the child's parents, with a gain of 0 if none helps."""
+        best = 0.0
+        best_change: Change = ()
+        children, banned, below = self._children[child], self._banned[child], -1
+        if banned == self._everything:
+            return best, best_change
+        for gain, added, parents in self._ranked_moves(child, self.parents[child]):
+            if gain <= best:
+                break
+            change: Change = ((child, parents),)
+            if added == _NOTHING:
+                return gain, change
+            if banned >> added & 1 or self._required[added] >> child & 1:
+                continue
+            if children >> added & 1:  # The arc is there, and has to be reversed.
+                theirs = self.parents[added]
+                gain += self._family(added, theirs ^ 1 << child) - self._family(added, theirs)
+                if not gain > max(best, _NOISE):
+                    continue
+                if _reach(children ^ 1 << added, self._children) >> added & 1:
+                    continue
+                change = ((added, theirs ^ 1 << child), *change)
+            else:
+                if below < 0:
+                    below = _reach(children, self._children)
+                if below >> added & 1:
+                    continue
+            if affordable is None or affordable(self.parents, change):
+                best, best_change = gain, change
+        return best, best_change
+
+    def _set(self, child: int, parents: int) -> int:
+        """Give a child new parents. Returns the variables whose best move may have changed."""
+        old = self.parents[child]
+        self._before.setdefault(child, old)
+        for parent in members(old ^ parents):
+            self._children[parent] ^= 1 << child
+        self.parents[child] = parents
+        return old | parents | 1 << child
+
+    def _ranked_moves(self, child: int, parents: int) -> list[tuple[float, int, int]]:
+        """Each helpful move, whatever the rest of the graph: gain, added parent, new parents."""
+        moves = self._moves[child].get(parents)
+        if moves is None:
+            moves = [
+                (gain, added, parents | 1 << added)
+                for gain, added in self._helpful_additions(child, parents)
+            ]
+            for dropped in members(parents & ~self._required[child]):
+                rest = parents ^ 1 << dropped
+                change = self._family(child, rest) - self._family(child, parents)
+                if change > _NOISE:
+                    moves.append((change, _NOTHING, rest))
+                moves += [
+                    (change + gain, added, rest | 1 << added)
+                    for gain, added in self._helpful_additions(child, rest)
+                    if change + gain > _NOISE and added != dropped
+                ]
+            moves.sort(reverse=True)
+            self._moves[child][parents] = moves
+            self._advance(1)
+        return moves
+
+    def _helpful_additions(self, child: int, parents: int) -> list[tuple[float, int]]:
+        found = self._additions[child].get(parents)
+        if found is None:
+            found = self._additions[child][parents] = []
+            among = self._allowed[child] & ~parents
+            if among and parents.bit_count() < self._most[child]:
+                gains = self._scores.gains(child, parents, among) - self._arc_price
+                helpful = (gains > _NOISE).nonzero()[0].tolist()
+                found += [(gains.item(added), added) for added in helpful if among >> added & 1]
+        return found
+
+    def _family(self, child: int, parents: int) -> float:
+        score = self._families[child].get(parents)
+        if score is None:
+            score = self._scores.family(child, parents) - self._arc_price * parents.bit_count()
+            self._families[child][parents] = score
+        return score
+
+
+def _reach(variables: int, neighbours: list[int]) -> int:
+    """The variables, and all that a path leads to from them."""
+    found = front = variables
+    while front:
+        reached = 0
+        for variable in members(front):
+            reached |= neighbours[variable]
+        front = reached & ~found
+        found |= front
+    return found

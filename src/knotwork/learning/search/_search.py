@@ -1,0 +1,93 @@
+"""The best graph that can be found for complete rows, within constraints and a budget."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...progress import progress
+from ...variables import Discrete
+from .._training import Training
+from ..families import Axis, Sample
+from ._budget import Budget
+from ._climbing import Climber, Scores
+from ._constraints import Constraints
+from ._counts import CountScores
+from ._splines import SplineScores
+
+_MOST_ROUNDS = 8
+_OPERATIONS_PER_ENTRY = 4.0
+
+# A useless parent gains half a nat for each parameter, and the price of an arc covers the spread
+# around that. BIC's price loses weak arcs into variables that have several parents.
+_PARAMETER_PRICE = 0.75
+
+
+class Search:
+    """The scores of one table, kept for as many searches as the budget makes necessary."""
+
+    def __init__(
+        self,
+        training: Training,
+        axes: Mapping[str, Axis],
+        constraints: Constraints,
+        criterion: str,
+        chance: np.random.Generator,
+        n_jobs: int,
+    ):
+        names = list(training.variables)
+        most = _most_rows(training)
+        if training.rows > most:
+            training = training.taken(np.sort(chance.choice(training.rows, most, replace=False)))
+        half_log = math.log(max(training.total, 2)) / 2
+        self._arc_price = half_log + math.log(len(names)) if criterion == "auto" else 0.0
+        self._constraints = constraints
+        self._chance = random.Random(int(chance.integers(1 << 62)))
+        self._discrete = not training.has_continuous
+        self._sizes = [
+            len(variable) if isinstance(variable, Discrete) else axes[name].intervals + 2
+            for name, variable in training.variables.items()
+        ]
+        self._scores: Scores
+        if self._discrete:
+            price = {"auto": _PARAMETER_PRICE, "aic": 1.0, "bic": half_log}[criterion]
+            counts = CountScores(list(training.columns.values()), training.weights, price)
+            counts.prepare(n_jobs)
+            self._scores = counts
+        else:
+            sample = Sample(axes, training.columns, training.weights)
+            self._scores = SplineScores(sample, names, constraints.allowed, training.rows, n_jobs)
+
+    def best(self, start: Sequence[int], operations: float) -> list[int]:
+        """Each variable's set of parents, climbing from `start` if that is within the budget."""
+        budget = Budget(self._sizes, operations / _OPERATIONS_PER_ENTRY)
+        if self._discrete:  # Such networks are seldom dear, and checking every move is slow.
+            found = self._climbed(start, None)
+            if budget.holds(found):
+                return found
+        return self._climbed(start if budget.holds(start) else self._constraints.required, budget)
+
+    def operations(self, parents: Sequence[int]) -> float:
+        """What the search takes all posteriors of a graph to cost."""
+        return _OPERATIONS_PER_ENTRY * Budget(self._sizes, math.inf).cost(parents)
+
+    def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
+        affordable = budget.allows if budget else None
+        with progress("Searching for arcs") as advance:
+            climber = Climber(
+                self._scores, self._arc_price, self._constraints, start, affordable, advance
+            )
+            climber.climb()
+            unsettled = (1 << len(start)) - 1
+            for _ in range(_MOST_ROUNDS):
+                if not (unsettled := climber.shake(unsettled, self._chance)):
+                    break
+        return climber.parents
+
+
+def _most_rows(training: Training) -> int:
+    """A longer table is searched on a random sample of this many rows, and fitted on all."""
+    if training.has_continuous:
+        return min(max(1_000_000 // len(training.variables), 10_000), 50_000)
+    return 250_000
