@@ -83,7 +83,7 @@ def test_a_broken_gzip_file(read_text, data):
 def test_entities_are_not_expanded(read_text, tmp_path, definition):
     (tmp_path / "outside").write_text("low")
     doctype = f"<!DOCTYPE smile [<!ENTITY e {definition.format(path=tmp_path / 'outside')}>]>"
-    with pytest.raises(kw.FormatError, match="line 2: .*entity"):
+    with pytest.raises(kw.FormatError, match=r"line 2: .*entity"):
         read_text("xdsl", XDSL.replace("<smile", f"{doctype}<smile").replace("low", "&e;"))
 
 

@@ -177,7 +177,6 @@ def test_pyagrum_reads_what_we_write(tmp_path, extension):
     assert_agrum_agrees(peer, net, {name: name for name in net.variables})
 
 
-@pytest.mark.filterwarnings("ignore:.*UAI holds no names")
 @pytest.mark.parametrize("extension", ["xdsl", "uai"])
 def test_pyagrum_reads_our_tables_of_one_parent(tmp_path, extension):
     """In these formats pyAgrum takes several parents in the opposite order to everyone else."""
@@ -185,7 +184,8 @@ def test_pyagrum_reads_our_tables_of_one_parent(tmp_path, extension):
     net = coin(["heads", "tails"])
     call = kw.Discrete("call", ["a", "b", "c"])
     net = net.replace(kw.Conditional(call, net.variables["coin"], [[0.1, 0.2, 0.7], [0, 0.4, 0.6]]))
-    kw.write(net, tmp_path / f"net.{extension}")
+    with warnings.catch_warnings(action="ignore"):
+        kw.write(net, tmp_path / f"net.{extension}")
     peer = gum.loadBN(str(tmp_path / f"net.{extension}"))
     names = ["0", "1"] if extension == "uai" else net.variables
     assert_agrum_agrees(peer, net, dict(zip(net.variables, names, strict=True)))

@@ -12,7 +12,6 @@ from ._source import Floats, Source, excerpt, floats_of, unquoted
 
 # A comment that never ends takes the rest of the file. The slashes of a URL start none.
 _ASIDES = re.compile(r'"[^"\n]*"|/(?<!:/)/.*|/\*(?s:.*?)(?:\*/|\Z)')
-_BLOCK = re.compile(r"([^{}]*+)\{((?:[^{}]++|\{[^{}]*+\})*+)\}")
 _HEAD = re.compile(r"^[ \t;]*+(variable|probability)\b", re.MULTILINE)
 _PROPERTY = re.compile(r"(?:^|;)\s*+property\b[^;]*+(?=;)")
 _TYPE = re.compile(r"[\s;]*+type\s++discrete\s*+\[\s*+(\d{1,18})\s*+\]\s*+\{([^{}]*+)\}[\s;]*+")
@@ -41,13 +40,19 @@ def parse(data: bytes) -> BayesianNetwork:
 def _blocks(source: Source) -> Iterator[tuple[str, str, str, int, int]]:
     """Each variable and probability block. The format allows any text between blocks."""
     text, at = source.text, 0
-    while block := _BLOCK.match(text, at):
-        if head := _HEAD.search(block[1]):
-            name = block[1][head.end() :].strip()
-            yield head[1], name, block[2], at + head.start(1), block.start(2)
-        at = block.end()
-    if brace := re.compile("[{}]").search(text, at):
-        raise source.error(brace.start(), "This brace has no partner. Is the file cut short?")
+    while (start := text.find("{", at)) >= 0 and text.find("}", at, start) < 0:
+        end, depth = start, 1
+        while depth:  # Plain searches, because a pattern takes far longer to cross a large table.
+            after, end = end + 1, text.find("}", end + 1)
+            if end < 0:
+                raise source.error(start, "This block never ends. Is the file cut short?")
+            depth += text.count("{", after, end) - 1
+        if head := _HEAD.search(text[at:start]):
+            name = text[at + head.end() : start].strip()
+            yield head[1], name, text[start + 1 : end], at + head.start(1), start + 1
+        at = end + 1
+    if (stray := text.find("}", at)) >= 0:
+        raise source.error(stray, "This brace closes nothing.")
 
 
 def _words(text: str, count: int | None = None) -> list[str]:

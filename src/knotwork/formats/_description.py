@@ -1,5 +1,6 @@
 """A network as every program's file describes it: named states, then a table for each family."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, ParamSpec, TypeVar
@@ -21,6 +22,7 @@ MOST_AXES = 60
 
 _ENTRIES_PER_STATE = 16  # What a label and its place in a dictionary cost, in floats.
 _FEW_ENTRIES = 2**19
+_EXACT = 1e-14  # Well within what Conditional leaves alone, however a row is summed.
 
 Arguments = ParamSpec("Arguments")
 Built = TypeVar("Built")
@@ -30,7 +32,7 @@ class Family(NamedTuple):
     """A child and its parents, the shape of their table, and where the file gives it."""
 
     child: Discrete
-    parents: list[Discrete]
+    parents: tuple[Discrete, ...]
     shape: tuple[int, ...]
     at: int
 
@@ -45,8 +47,7 @@ class Description:
         self.error = error
         self.variables: dict[str, Discrete] = {}
         self._declared_at: dict[str, int] = {}
-        self._conditionals: dict[str, Conditional] = {}
-        self._defined_at: dict[str, int] = {}
+        self._tables: dict[str, tuple[Family, Floats]] = {}
         self._entries = 0
 
     def built(
@@ -102,10 +103,10 @@ class Description:
 
     def family(self, at: int, child: str, parents: Sequence[str]) -> Family:
         """The family whose table comes next."""
-        if child in self._conditionals:
+        if child in self._tables:
             raise self.error(at, f"{child!r} has two tables. Keep one.")
         variables, shape = self.scope(at, [*parents, child])
-        return Family(variables.pop(), variables, shape, at)
+        return Family(variables[-1], tuple(variables[:-1]), shape, at)
 
     def table(self, family: Family, numbers: Floats, *, child_first: bool = False) -> Floats:
         """A flat list as a table. The last parent varies fastest, and the child faster still,
@@ -171,25 +172,47 @@ class Description:
         return table.reshape(family.shape)
 
     def define(self, family: Family, table: Floats) -> None:
-        """Add a family's conditional."""
-        name = family.child.name
-        self._conditionals[name] = self.built(
-            family.at, Conditional, family.child, family.parents, table
-        )
-        self._defined_at[name] = family.at
+        """Add a family's table, whose numbers `network` checks."""
+        self._tables[family.child.name] = family, table
 
     def network(self, end: int) -> BayesianNetwork:
         """The whole network, in the order of declaration. `end` is the end of the file."""
         if not self.variables:
             raise self.error(end, "The file declares no variables. Is it of another format?")
         for name, at in self._declared_at.items():
-            if name not in self._conditionals:
+            if name not in self._tables:
                 raise self.error(at, f"{name!r} has no table. Is the file cut short?")
+        conditionals = self._conditionals()
         try:
-            return BayesianNetwork([self._conditionals[name] for name in self.variables])
+            return BayesianNetwork(map(conditionals.__getitem__, self.variables))
         except KnotworkError as error:  # A cycle, which the message spells out.
-            named = [at for name, at in self._defined_at.items() if f"{name!r} ->" in str(error)]
+            words = set(str(error).replace(": ", " -> ").split(" -> "))
+            named = [f.at for name, (f, _) in self._tables.items() if repr(name) in words]
             raise self.error(max(named, default=end), str(error)) from None
+
+    def _conditionals(self) -> dict[str, Conditional]:
+        """One pass over all the tables finds those that need neither mending nor refusing.
+
+        Checking them one by one would take a third of the time of reading a typical file.
+        """
+        tables = [table for _, table in self._tables.values()]
+        numbers = np.concatenate(tables, axis=None)
+        numbers.flags.writeable = False
+        rows = [table.size // table.shape[-1] for table in tables]
+        widths = np.array([table.shape[-1] for table in tables]).repeat(rows)
+        with np.errstate(invalid="ignore", over="ignore"):
+            totals = np.add.reduceat(
+                np.where(numbers >= 0, numbers, np.nan), widths.cumsum() - widths
+            )
+        firsts = [0, *itertools.accumulate(rows[:-1])]
+        sound = np.logical_and.reduceat(np.abs(totals - 1) < _EXACT, firsts).tolist()
+        conditionals, start = {}, 0
+        for (name, (family, table)), is_sound in zip(self._tables.items(), sound, strict=True):
+            own = numbers[start : start + table.size].reshape(family.shape)
+            build = Conditional._adopt if is_sound else Conditional
+            conditionals[name] = self.built(family.at, build, family.child, family.parents, own)
+            start += table.size
+        return conditionals
 
     def _row(self, at: int, family: Family, row: Floats) -> Floats:
         if len(row) != len(family.child):
@@ -203,4 +226,4 @@ class Description:
             raise TooLargeError(str(self.error(at, f"{what} would pass the limit of {limits}.")))
         self._entries += int(entries)
         if self._entries > _FEW_ENTRIES:
-            require_memory(8 * (self._entries + 3 * entries), what)
+            require_memory(32 * self._entries, what)

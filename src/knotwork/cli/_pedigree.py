@@ -1,0 +1,71 @@
+"""`knotwork pedigree`."""
+
+from pathlib import Path
+
+import click
+
+from . import _options as options
+from ._terminal import bar, print_json, print_rows, printable
+
+
+@click.command()
+@click.argument("family_file", metavar="FAMILY", type=options.FILE)
+@click.option(
+    "--locus", type=options.FILE, metavar="FILE", required=True, help="The locus, in TOML."
+)
+@click.option("--family", metavar="ID", help="Only this family, of several in the file.")
+@click.option(
+    "--marker", type=int, metavar="N", help="Which marker of a PED file is the locus; 0 for none."
+)
+@options.as_json
+@options.plot
+def pedigree(
+    family_file: Path,
+    locus: Path,
+    family: str | None,
+    marker: int | None,
+    as_json: bool,
+    plot: Path | None,
+) -> None:
+    """Give each person's genotype probabilities and risk of a disease.
+
+    FAMILY is a PED or FAM file, or a table with the columns id, father, mother, sex and affected.
+    For a recessive disease whose allele has a frequency of 2%, the locus file is:
+
+    \b
+      inheritance = "recessive"
+      frequency = 0.02
+
+    \b
+    Example:
+      knotwork pedigree family.csv --locus locus.toml --plot family.png
+    """
+    from ..genetics import Locus, Pedigree
+
+    gene = Locus.read(locus)
+    risks = Pedigree.read(family_file, family=family, marker=marker).risks(gene)
+    if plot:
+        from ..plotting import save
+
+        save(risks.plot(), plot)
+    chances = {
+        person: {"/".join(genotype): chance for genotype, chance in risk.genotype.items()}
+        for person, risk in risks.items()
+    }
+    if as_json:
+        people = {p: {"affected": r.affected, "genotype": chances[p]} for p, r in risks.items()}
+        print_json({"log_evidence": risks.log_evidence, "risks": people})
+        return
+    labels = ["/".join(genotype) for genotype in gene.penetrance]
+    rows = [["person", *map(printable, labels), "risk", ""]]
+    for person, risk in risks.items():
+        own = chances[person]
+        known = {True: "affected", False: "unaffected", None: bar(risk.affected, 20)}
+        cells = [_figure(own[label]) if label in own else "" for label in labels]
+        rows.append([printable(person), *cells, _figure(risk.affected), known[risk.observed]])
+    print_rows(rows, right=range(1, len(labels) + 2))
+
+
+def _figure(chance: float) -> str:
+    """Four decimals, unless those would hide a small risk."""
+    return f"{chance:.2e}" if 0 < chance < 0.001 else f"{chance:.4f}"

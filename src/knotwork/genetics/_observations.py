@@ -1,0 +1,189 @@
+"""What is known of the people in a family, and how much it says for each genotype."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from operator import mul
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import KnotworkError, listing, suggestion
+from ..variables import is_missing
+from ._genotypes import ByGenotype, Genotype, label_of
+from ._kinship import Kinship, Person
+from ._locus import Locus
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The arguments of `Pedigree.risks` that say what is known, as a family's file gives them."""
+
+    affected: Mapping[Person, bool] = field(default_factory=dict)
+    genotypes: Mapping[Person, Any] = field(default_factory=dict)
+    liability: Mapping[Person, Any] = field(default_factory=dict)
+    tests: Mapping[str, Mapping[Person, bool]] = field(default_factory=dict)
+    measurements: Mapping[str, Mapping[Person, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One observation, in words and as the logarithm of its likelihood for each genotype."""
+
+    words: str
+    log_likelihood: Floats
+
+
+class Findings:
+    """Observations checked against a family and a locus. People with the same one share it."""
+
+    def __init__(
+        self, kinship: Kinship, locus: Locus, hemizygous: set[Person], observed: Observations
+    ):
+        self._kinship, self._locus, self._hemizygous = kinship, locus, hemizygous
+        self._shared: dict[tuple[Any, ...], Finding] = {}
+        self.of: dict[Person, list[Finding]] = defaultdict(list)
+        self._liability = {
+            person: self._liability_class(person, name)
+            for person, name in self._known(observed.liability, "liability")
+        }
+        self.affected = {
+            person: _truth(value, "affected", person)
+            for person, value in self._known(observed.affected, "affected")
+        }
+        for person, affected in self.affected.items():
+            words = "is affected" if affected else "is unaffected"
+            self._add_outcome(person, words, self.penetrance(person), affected)
+        for person, written in self._known(observed.genotypes, "genotypes"):
+            self._add_genotype(person, written)
+        for name, chances, results in _by_name(observed.tests, locus.tests, "test"):
+            for person, result in self._known(results, f"The test {name!r}"):
+                positive = _truth(result, f"The test {name!r}", person)
+                words = f"tests {'positive' if positive else 'negative'} on {name!r}"
+                self._add_outcome(person, words, self._chances(person, chances), positive)
+        for name, densities, values in _by_name(
+            observed.measurements, locus.measurements, "measurement"
+        ):
+            self._add_measurements(name, densities, values)
+
+    def penetrance(self, person: Person) -> tuple[float, ...]:
+        """The probability of being affected with each of a person's genotypes."""
+        return self._chances(person, self._liability.get(person, self._locus.penetrance))
+
+    def risks(self, genotypes: Mapping[Person, Floats]) -> dict[Person, float]:
+        """Each person's probability of being affected, given those of their genotypes."""
+        return {
+            person: float(self.affected[person])
+            if person in self.affected
+            else min(sum(map(mul, chances.tolist(), self.penetrance(person))), 1.0)
+            for person, chances in genotypes.items()
+        }
+
+    def _chances(self, person: Person, chances: ByGenotype[float]) -> tuple[float, ...]:
+        return chances.of[person in self._hemizygous]
+
+    def _genotypes(self, person: Person) -> tuple[Genotype, ...]:
+        return self._locus.genotypes.of(person in self._hemizygous)
+
+    def _known(self, given: Any, where: str) -> Iterator[tuple[Person, Any]]:
+        if not hasattr(given, "items"):  # A pandas Series will do as well as a mapping.
+            raise KnotworkError(f"{where} must give a value for each person, not {given!r}.")
+        self._kinship.require(given.keys(), where)
+        return ((person, value) for person, value in given.items() if not is_missing(value))
+
+    def _liability_class(self, person: Person, name: Any) -> ByGenotype[float]:
+        classes = self._locus.liability
+        if not classes and str(name) == "1":  # LINKAGE's name for the only class.
+            return self._locus.penetrance
+        if str(name) not in classes:
+            raise KnotworkError(
+                f"{person!r} is in the liability class {name!r}, but the locus has "
+                f"{listing(classes) or 'no classes'}."
+            )
+        return classes[str(name)]
+
+    def _add_outcome(
+        self, person: Person, words: str, chances: tuple[float, ...], happened: bool
+    ) -> None:
+        key = (words, chances, person in self._hemizygous)
+        if key not in self._shared:
+            chance = np.array(chances)
+            self._shared[key] = Finding(words, _log(chance if happened else 1 - chance))
+        self.of[person].append(self._shared[key])
+
+    def _add_genotype(self, person: Person, written: Any) -> None:
+        key = (repr(written), person in self._hemizygous)
+        if key not in self._shared:
+            genotype, choices = self._genotype(person, written), self._genotypes(person)
+            error = self._locus.genotyping_error if len(choices) > 1 else 0.0
+            chance = [1 - error if g == genotype else error / (len(choices) - 1) for g in choices]
+            self._shared[key] = Finding(f"is {label_of(genotype)}", _log(np.array(chance)))
+        self.of[person].append(self._shared[key])
+
+    def _genotype(self, person: Person, written: Any) -> Genotype:
+        try:
+            genotype = self._locus.genotypes.parse(written)
+        except KnotworkError as error:
+            raise KnotworkError(f"The genotype of {person!r}: {error}") from None
+        single = person in self._hemizygous
+        if single and len(set(genotype)) == 1:  # Files write a male's one allele twice.
+            return genotype[:1]
+        if single or len(genotype) == 1:
+            has = "male, with one allele" if single else "female, with two alleles"
+            raise KnotworkError(f"{person!r} is {has} at an X-linked locus, not {written!r}.")
+        return genotype
+
+    def _add_measurements(self, name: str, densities: ByGenotype[Any], given: Any) -> None:
+        values = {
+            person: _number(value, name, person)
+            for person, value in self._known(given, f"The measurement {name!r}")
+        }
+        if not values:
+            return
+        points = np.array(list(values.values()))
+        logs = np.column_stack([density.logpdf(points) for density in densities.values()])
+        pairs = len(self._locus.genotypes.pairs)
+        for (person, value), row in zip(values.items(), logs, strict=True):
+            own = row[pairs:] if person in self._hemizygous else row[:pairs]
+            if not own.max() < math.inf:
+                raise KnotworkError(
+                    f"A density of {name!r} is not finite at {value:g}, the value of {person!r}."
+                )
+            self.of[person].append(Finding(f"has {name!r} at {value:g}", own))
+
+
+def _by_name(
+    observed: Any, known: Mapping[str, ByGenotype[Any]], kind: str
+) -> Iterator[tuple[str, ByGenotype[Any], Any]]:
+    if not hasattr(observed, "items"):
+        raise KnotworkError(f"{kind}s must be {{name: {{person: result}}}}, not {observed!r}.")
+    for name, results in observed.items():
+        if name not in known:
+            hint = suggestion(name, known) or f" Describe it under the locus's {kind}s."
+            raise KnotworkError(f"The locus has no {kind} named {name!r}.{hint}")
+        yield name, known[name], results
+
+
+def _truth(value: Any, where: str, person: Person) -> bool:
+    if value not in (True, False):
+        raise KnotworkError(f"{where} must be True, False or None for {person!r}, not {value!r}.")
+    return bool(value)
+
+
+def _number(value: Any, name: str, person: Person) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise KnotworkError(f"The {name!r} of {person!r} must be a finite number, not {value!r}.")
+    return number
+
+
+def _log(chances: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(chances)

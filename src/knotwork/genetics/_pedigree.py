@@ -1,0 +1,180 @@
+"""A family, and the networks and risks that a locus gives it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import KnotworkError
+from ..networks import BayesianNetwork
+from ..variables import Discrete
+from ._columns import Column, observations_for
+from ._evidence import Evidence
+from ._kinship import Parents, Person, kinship_of
+from ._locus import Locus
+from ._models import Floats, Inheritance, cheaper_model
+from ._observations import Findings, Observations
+from ._risks import Risks
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Pedigree:
+    """A family, or several: a mapping from each child to (father, mother).
+
+    None stands for a parent who is unknown, and anyone with no parents is a founder. `sex` maps
+    people to "male" or "female"; only an X-linked locus needs it, and only for those who are not
+    parents. `twins` lists sets of identical twins.
+
+    >>> family = Pedigree({"patient": ("father", "mother"), "sister": ("father", "mother")})
+    >>> status = {"patient": True, "sister": False, "father": False, "mother": False}
+    >>> risks = family.risks(Locus.recessive(0.02), affected=status)
+    >>> round(risks["sister"].genotype["A", "a"], 3)
+    0.667
+    """
+
+    def __init__(
+        self,
+        parents: Mapping[Any, Any],
+        sex: Mapping[Any, Any] | None = None,
+        twins: Iterable[Iterable[Person]] = (),
+    ):
+        if sex is not None and not hasattr(sex, "items"):
+            raise KnotworkError(f"sex must give a value for each person, not {sex!r}.")
+        self._kinship = kinship_of(parents, {} if sex is None else sex, twins or ())
+        self._observations = Observations()
+        self._columns: dict[str, Column] = {}
+
+    @classmethod
+    def read(
+        cls, source: Any, *, family: str | int | None = None, marker: int | None = None
+    ) -> "Pedigree":
+        """The people in a PED or FAM file, or in a table with id, father and mother columns.
+
+        What the file says of them becomes the defaults of `risks`. `family` picks one family out
+        of several. `marker` says which of a PED file's markers, from 1, is the locus; 0 is none.
+        """
+        from ._reading import read_family
+
+        found = read_family(source, family, marker)
+        try:
+            pedigree = cls(found.parents, found.sex, found.twins)
+        except KnotworkError as error:
+            where = f"{os.fspath(source)}: " if isinstance(source, str | os.PathLike) else ""
+            raise KnotworkError(f"{where}{error}") from None
+        pedigree._observations, pedigree._columns = found.observations, found.columns
+        return pedigree
+
+    @property
+    def people(self) -> tuple[Person, ...]:
+        """Everyone, in order of first mention."""
+        return tuple(self._kinship.parents)
+
+    @property
+    def parents(self) -> Mapping[Person, Parents]:
+        """Everyone's (father, mother)."""
+        return MappingProxyType(self._kinship.parents)
+
+    @property
+    def sex(self) -> Mapping[Person, str]:
+        """The sex of those for whom it is given, or follows from being a parent or a twin."""
+        return MappingProxyType(self._kinship.sex)
+
+    @property
+    def observations(self) -> Observations:
+        """A copy of what the family's file says, to add to or change."""
+        return deepcopy(self._observations)
+
+    def risks(
+        self,
+        locus: Locus,
+        affected: Mapping[Any, bool | None] | None = None,
+        genotypes: Mapping[Any, Any] | None = None,
+        *,
+        liability: Mapping[Any, Any] | None = None,
+        tests: Mapping[str, Mapping[Any, bool | None]] | None = None,
+        measurements: Mapping[str, Mapping[Any, float | None]] | None = None,
+        model: str = "auto",
+    ) -> Risks:
+        """Everyone's genotype probabilities and risk, given what is known.
+
+        `affected`, `genotypes` and `liability` are by person; `tests` and `measurements` by the
+        name that the locus gives them, then by person. Each that is given takes the place of what
+        the family's file says. Both models, "genotype" and "allele", give the same answers, and
+        "auto" takes the cheaper.
+        """
+        inheritance, model = self._inheritance(locus, model)
+        given: dict[str, Any] = {
+            "affected": affected,
+            "genotypes": genotypes,
+            "liability": liability,
+            "tests": tests,
+            "measurements": measurements,
+        }
+        observed = replace(
+            observations_for(locus, self._observations, self._columns),
+            **{name: value for name, value in given.items() if value is not None},
+        )
+        findings = Findings(self._kinship, locus, inheritance.hemizygous, observed)
+        net = BayesianNetwork(inheritance.conditionals(model))
+        posterior, log_evidence = Evidence(net, inheritance.genotypes, findings.of).posterior()
+        marginals: Mapping[str, Any] = posterior.marginals()
+        chances = {p: marginals[v.name].probabilities for p, v in inheritance.genotypes.items()}
+        return Risks(
+            log_evidence, self._kinship, locus, chances, findings.affected, findings.risks(chances)
+        )
+
+    def network(
+        self, locus: Locus, model: str = "auto", liability: Mapping[Any, Any] | None = None
+    ) -> BayesianNetwork:
+        """An ordinary network, with the variables `Ann_genotype` and `Ann_phenotype` for Ann.
+
+        The allele model adds `Ann_paternal` and `Ann_maternal`, the alleles from her parents.
+
+        >>> net = Pedigree({"Ann": ("Bob", "Cat")}).network(Locus.recessive(0.02))
+        >>> net.query({"Ann_phenotype": "affected"})["Bob_genotype"].mode()
+        'A/a'
+        """
+        inheritance, model = self._inheritance(locus, model)
+        classes = self._observations.liability if liability is None else liability
+        findings = Findings(
+            self._kinship, locus, inheritance.hemizygous, Observations(liability=classes)
+        )
+        conditionals = inheritance.conditionals(model)
+        phenotype = Discrete("phenotype", ["affected", "unaffected"])
+        for person, genotype in inheritance.genotypes.items():
+            if self._kinship.first_twin.get(person, person) != person:
+                own = genotype.renamed(f"{person}_genotype")
+                conditionals.append(inheritance.shared(own, (genotype,), np.eye, len(own)))
+                genotype = own
+            child = phenotype.renamed(f"{person}_phenotype")
+            table = inheritance.shared(child, (genotype,), _outcomes, findings.penetrance(person))
+            conditionals.append(table)
+        return BayesianNetwork(conditionals)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the family in the usual symbols. `risks(...).plot()` shades them by risk."""
+        from ._drawing import draw_family
+
+        return draw_family(self._kinship, self._observations.affected, None, ax)
+
+    def __len__(self) -> int:
+        return len(self._kinship.parents)
+
+    def __repr__(self) -> str:
+        founders = sum(pair == (None, None) for pair in self._kinship.parents.values())
+        return f"<Pedigree: {len(self):,} people, {founders:,} founders>"
+
+    def _inheritance(self, locus: Locus, model: str) -> tuple[Inheritance, str]:
+        if not isinstance(locus, Locus):
+            raise KnotworkError(f"Give a Locus, such as Locus.recessive(0.02), not {locus!r}.")
+        return Inheritance(self._kinship, locus), cheaper_model(locus) if model == "auto" else model
+
+
+def _outcomes(penetrance: tuple[float, ...]) -> Floats:
+    return np.array([[chance, 1 - chance] for chance in penetrance])
