@@ -70,3 +70,20 @@ def inner_kernel(function: Function) -> Function:
     The counts are atomic, and would cost more than the work of a short call in a hot loop.
     """
     return _compile(function, _nrt=False)
+
+
+def subroutine(function: Function) -> Function:
+    """An inner kernel that only other kernels call, and that Python never may.
+
+    It needs no code to unpack Python's objects, which can take longer to compile than its own.
+    """
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def entry_point(compiled: Function, *arguments: Any) -> Function:
+    """A kernel's machine code for the types of these arguments, which it does not check again.
+
+    Checking the types of some tuples of arrays takes longer than a query on a small network.
+    """
+    signature = tuple(map(numba.typeof, arguments))
+    return cast("Function", cast("Any", compiled).compile(signature))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inner_kernel, kernel
+from ..compiling import kernel, subroutine
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -139,7 +139,7 @@ def _order_all(
     return room, order, costs, widest, largest[:largest_count]
 
 
-@inner_kernel
+@subroutine
 def _attempt(
     vertices: Any,
     scopes: Ints,
@@ -238,7 +238,7 @@ def _attempt(
     return cost, largest_size, largest_count, widest, tally[2]
 
 
-@inner_kernel
+@subroutine
 def _key(vertex: Any, rule: int) -> float:
     if vertex.gone:
         return np.inf
@@ -250,7 +250,7 @@ def _key(vertex: Any, rule: int) -> float:
     return (score + 1e-5 * vertex.bulk) * vertex.noise  # type: ignore[no-any-return]
 
 
-@inner_kernel
+@subroutine
 def _touch(vertices: Any, v: int, stale: Ints, tally: Ints) -> None:
     if not vertices[v].stale:
         vertices[v].stale = 1
@@ -258,7 +258,7 @@ def _touch(vertices: Any, v: int, stale: Ints, tally: Ints) -> None:
         tally[1] += 1
 
 
-@inner_kernel
+@subroutine
 def _slot(edges: Ints, u: int, v: int) -> int:
     """Where the edge is in the hash table, or the empty slot where it would go."""
     key = min(u, v) << 32 | max(u, v)
@@ -269,7 +269,7 @@ def _slot(edges: Ints, u: int, v: int) -> int:
     return slot
 
 
-@inner_kernel
+@subroutine
 def _connect(
     vertices: Any, group: Ints, links: Ints, edges: Ints, stale: Ints, tally: Ints
 ) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import KnotworkError, listing
 from ..factors import Factor, product
 from ..memory import require_memory
-from ..variables import Discrete, by_name
+from ..variables import by_name
 from ._engine import Engine
 from ._evidence import Evidence
 from ._posterior import Posterior
@@ -27,6 +27,7 @@ class CliqueTree:
     "weighted-min-fill", or "auto", which tries several with restarts. Cliques are known by their
     position in `cliques`. Building a tree allocates no table.
 
+    >>> from knotwork import Discrete
     >>> a, b, c = Discrete("a", 2), Discrete("b", 2), Discrete("c", 3)
     >>> tree = CliqueTree([Factor([a, b], [[3, 1], [1, 3]]), Factor([b, c], np.ones((2, 3)))])
     >>> tree.cliques, tree.schedule, tree.size

@@ -35,13 +35,11 @@ class Engine:
     def __init__(
         self, variables: Mapping[str, Variable], parts: Sequence[Conditional] | Sequence[Factor]
     ):
-        from . import _executing
         from ._planner import Planner
 
         self._parts = parts
         self.flat = FlatNetwork(variables, parts)
         self.planner = Planner(self.flat)
-        self.solve, self.draw = _executing.solve, _executing.draw
 
     def __reduce__(self) -> tuple[type["Engine"], tuple[object, ...]]:
         return Engine, (self.flat.by_name, self._parts)

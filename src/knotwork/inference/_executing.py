@@ -1,13 +1,15 @@
 """Call the kernels on a plan: in logarithms if need be, and on several threads if it is large."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from ..compiling import entry_point
 from . import _running
 from ._flat import FlatNetwork
 from ._layout import Floats, Given, Ints, Records
@@ -18,7 +20,9 @@ _NEVER = 1 << 62
 _LARGE_STEP = 1 << 20  # Operations that are worth waking a thread for.
 _PART = 1 << 26  # Operations between two chances to notice Ctrl-C.
 _LEAST_PARTS = 4
+_OFTEN = 1  # Runs of a plan before it keeps its memory.
 _NOTHING = np.empty(0)
+_unchecked: list[Callable[..., int]] = []  # The entry point of `_running.solve`, once it is loaded.
 
 
 class Solution(NamedTuple):
@@ -51,8 +55,8 @@ def solve(
         counts = np.zeros(len(given.tables)) if len(row_weights) else _NOTHING
         results = Results(slots, np.empty((rows, slots[-1])), np.zeros(rows), counts, row_weights)
         for plan in plans():
-            space, numbers = _prepare(plan, given)
-            run = partial(_running.solve, flat.model, plan.tape, numbers, space, results, logs)
+            space = _space(plan)
+            run = partial(_running.solve, flat.model, plan.tape, given, space, results, logs)
             if _finish(plan, space, logs, run) != DONE:
                 break
         else:
@@ -65,7 +69,7 @@ def draw(
     plans: Callable[[], Iterable[Plan]],
     given: Given,
     repeats: int,
-    random: np.random.Generator,
+    random: "np.random.Generator",
     best: bool = False,
 ) -> Drawn:
     """Run plans forward, and walk back `repeats` times for each row."""
@@ -74,9 +78,9 @@ def draw(
         picks = np.full((rows * repeats, len(flat)), -1)
         drawn = Drawn(picks, np.zeros((rows, len(flat)), dtype=np.int64), np.zeros(rows))
         for plan in plans():
-            space, numbers = _prepare(plan, given)
+            space = _space(plan)
             run = partial(
-                _running.draw, flat.model, plan.tape, numbers, space, *drawn, random, best, logs
+                _running.draw, flat.model, plan.tape, given, space, *drawn, random, best, logs
             )
             if _finish(plan, space, logs, run) != DONE:
                 break
@@ -85,10 +89,48 @@ def draw(
     return drawn
 
 
-def _prepare(plan: Plan, given: Given) -> tuple[Space, Given]:
+class Answering:
+    """Plans for one row of evidence that between them fill a row of beliefs.
+
+    `slots` says where each variable's marginal starts, then each probe's, then the end. `complete`
+    says that the plans take in all of the evidence.
+    """
+
+    def __init__(self, flat: FlatNetwork, plans: Sequence[Plan], slots: Ints, complete: bool):
+        self.flat, self.plans, self.slots, self.complete = flat, plans, slots, complete
+        self.operations = sum(plan.operations for plan in plans)
+        self._shape = 1, int(slots[-1])
+        # A small plan that runs again and again keeps its working memory, and skips all checks.
+        self._idle: list[Space] = []
+        self._runs_to_go = _OFTEN if len(plans) == 1 and self.operations < _LARGE_STEP else math.inf
+
+    def solve(self, given: Given) -> Solution:
+        """Run the plans."""
+        if self._runs_to_go > 0:
+            self._runs_to_go -= 1
+        else:
+            try:
+                space = self._idle.pop()
+            except IndexError:
+                space = _space(self.plans[0])
+            results = Results(self.slots, np.empty(self._shape), np.zeros(1), _NOTHING, _NOTHING)
+            arguments = self.flat.model, self.plans[0].tape, given, space, results, False, 0, _NEVER
+            if not _unchecked:
+                _unchecked.append(entry_point(_running.solve, *arguments))
+            status = _unchecked[0](*arguments)
+            self._idle.append(space)
+            if status == DONE:
+                return Solution(results.beliefs, results.log_evidence, _NOTHING, False)
+        return solve(self.flat, lambda: self.plans, given, self.slots)
+
+    def draw(self, given: Given, repeats: int, random: "np.random.Generator", best: bool) -> Drawn:
+        """Run the plans forward, and walk back."""
+        return draw(self.flat, lambda: self.plans, given, repeats, random, best)
+
+
+def _space(plan: Plan) -> Space:
     plan.check_memory()
-    numbers = given if plan.tables is None else Given(plan.tables, *given[1:])
-    return space_for(plan.room, plan.tensors), numbers
+    return space_for(plan.room, plan.tensors)
 
 
 def _finish(plan: Plan, space: Space, logs: bool, run: Callable[[int, int], int]) -> int:
@@ -104,10 +146,9 @@ def _finish(plan: Plan, space: Space, logs: bool, run: Callable[[int, int], int]
 
     def contract(step: Records, part: tuple[Ints, Ints]) -> None:
         dims, offsets = part
-        out, a, b = (
-            int(starts[step[name]] + offsets[step[f"{name}_role"]]) for name in ("out", "a", "b")
-        )
-        _running.contract(space.work, dims, step, out, a, b, 1, logs, _running.new_scratch())
+        at = [starts[step[name]] + offsets[step[f"{name}_role"]] for name in ("out", "a", "b")]
+        scratch = space_for(0, 0).scratch
+        _running.contract_part(space.work, dims, step, np.array(at), logs, scratch)
 
     # A pool for each run: one that outlived it would hang in a forked child.
     pool = ThreadPoolExecutor(threads)

@@ -52,8 +52,8 @@ def most_probable(
                 f"posterior: query(evidence)[{name!r}].mode()."
             )
     hidden = tuple(sorted(number for number in chosen if codes[number] < 0))
-    plans = engine.planner.drawing(findings.pattern(), hidden).each
-    drawn = engine.draw(flat, plans, findings.given, 1, np.random.default_rng(0), best=True)
+    answering = engine.planner.drawing(findings.pattern(), hidden)
+    drawn = answering.draw(findings.given, 1, np.random.default_rng(0), best=True)
     if drawn.log_evidence[0] == -math.inf:
         raise findings.impossible()
     best = np.where(codes < 0, drawn.picks[0], codes).tolist()

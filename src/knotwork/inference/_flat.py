@@ -50,6 +50,12 @@ class FlatNetwork:
         return flags
 
     @cached_property
+    def childless(self) -> Flags:
+        """The variables of a Bayesian network that no table but their own holds."""
+        variables = self.model.variables
+        return np.asarray(variables["use_stop"] - variables["use_start"] <= 1)
+
+    @cached_property
     def risky_factors(self) -> Ints:
         """The tables that hold a zero. Only these can make a row of evidence impossible."""
         if not self.parts:

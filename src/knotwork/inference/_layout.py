@@ -71,9 +71,9 @@ class Selection(NamedTuple):
 
 
 # The kinds of leaf: the number 1; a table, cut down by the evidence; a basis, between a table's
-# axis and its variable; a variable's weights; the polynomial 1, which raises a degree; and ones
-# over several variables, whose belief is their joint posterior.
-ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE = range(6)
+# axis and its variable; a variable's weights; the polynomial 1, which raises a degree; ones over
+# several variables, whose belief is their joint posterior; and what thinning kept of a table.
+ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT = range(7)
 
 # `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit
 # k of `free` says that its axis k is unobserved. `terms` belongs to the last wire. `belief` is the
@@ -86,7 +86,8 @@ WIRE = _record("size variable degree")
 # `out`, `a` and `b` are tensors. Each has its strides in one column of `dims`, or its offsets in
 # one row of `triples`: a reverse step is a forward step with these roles exchanged.
 STEP = _record("out a b out_role a_role b_role start stop sparse operations bits kind")
-SUM, MAX, JOIN = range(3)  # JOIN multiplies two numbers from independent parts.
+# JOIN multiplies two numbers from independent parts, and BELIEF a leaf and its derivative.
+SUM, MAX, JOIN, BELIEF = range(4)
 
 TENSOR = _record("start size")
 
@@ -107,4 +108,5 @@ class Tape(NamedTuple):
     tensors: Records
     dims: Ints
     triples: NDArray[np.uint32]
+    constants: Floats
     rows: Ints

@@ -83,7 +83,7 @@ class Line:
         return piece, (x - edges[piece]) / (edges[piece + 1] - edges[piece]), 0.0
 
     def place(
-        self, picks: Ints, degrees: Ints, pieces: Pieces, random: np.random.Generator
+        self, picks: Ints, degrees: Ints, pieces: Pieces, random: "np.random.Generator"
     ) -> Floats:
         """Draw a value from the Beta density, or the tail, that each pick stands for."""
         found, terms = np.divmod(picks, degrees + 1)
@@ -95,7 +95,7 @@ class Line:
         self._place_tails(x, found, pieces, random)
         return np.asarray(x)
 
-    def place_functions(self, functions: Ints, random: np.random.Generator) -> Floats:
+    def place_functions(self, functions: Ints, random: "np.random.Generator") -> Floats:
         """Draw a value from each of these functions of the variable's own basis."""
         own, has_left = self.own, self.own.left is not None
         splines = len(own.knots) + own.order - 2
@@ -113,7 +113,7 @@ class Line:
         return np.asarray(x)
 
     @staticmethod
-    def _place_tails(x: Floats, found: Ints, pieces: Pieces, random: np.random.Generator) -> None:
+    def _place_tails(x: Floats, found: Ints, pieces: Pieces, random: "np.random.Generator") -> None:
         for piece, tail in pieces.tails:
             inside = np.flatnonzero(found == piece)
             if len(inside):

@@ -3,41 +3,24 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from ..memory import require_memory
+from ._executing import Answering
 from ._findings import Pattern
 from ._flat import FlatNetwork
-from ._layout import Codes, Flags, Ints, Selection
-from ._planning import EFFORT, Draft, Plan, choose, request, slots_for
+from ._layout import Codes, Flags, Selection
+from ._planning import EFFORT, Draft, choose, request, slots_for
 
 _CACHED_FACTORS = 100_000  # The cache holds plans for about this many factors in all.
 _MOST_CACHED = 256
 
 # What planning a query costs, in operations of a running tape: for itself, and for each leaf.
-PLANNING, PLANNING_A_LEAF = 100_000, 1_500
+_PLANNING, PLANNING_A_LEAF = 130_000, 1_300
 
 _WORTH_THINNING = 2e7  # A denser network is better cut down by each query's evidence.
 _REUSES = 30  # The effort that a standing plan, or one with continuous variables, is worth.
-
-
-class Answering(NamedTuple):
-    """Plans that between them fill a row of beliefs."""
-
-    plans: tuple[Plan, ...]
-    slots: Ints  # Where each variable's marginal starts, then each probe's, then the end.
-    complete: bool  # The plans' evidence is all of the evidence.
-
-    def each(self) -> tuple[Plan, ...]:
-        """The plans."""
-        return self.plans
-
-    @property
-    def operations(self) -> int:
-        """The multiplications of one run."""
-        return sum(plan.operations for plan in self.plans)
 
 
 class Planner:
@@ -76,17 +59,18 @@ class Planner:
         if draft.cost > _WORTH_THINNING:
             return None
         draft = Draft(flat, selection, asked, min(EFFORT * _REUSES, 3e5 / (draft.cost + 1)))
-        # Evidence cuts the dense work down several times over, at the price of planning.
-        replanned = PLANNING + PLANNING_A_LEAF * len(draft.leaves) + draft.cost / 2
-        plan = draft.record_thinned(int(replanned / 3))
-        return plan and Answering((plan,), slots_for(flat, targets, draft.degrees()), True)
+        # Evidence cuts the dense work down several times over, at the price of planning. A triple
+        # is used up to three times, and takes half as long again as a dense operation.
+        most = int((_planning(draft) + draft.cost / 2) / 4.5)
+        plan = draft.record_thinned(most) if draft.cost < most or len(flat.risky_factors) else None
+        return plan and Answering(flat, [plan], slots_for(flat, targets, draft.degrees()), True)
 
     def evidence(self, pattern: Pattern) -> Answering:
         """For the probability of the evidence alone."""
         codes, soft = self._unpack(pattern)
         selection = choose(self.flat, codes, soft, closed=True)
         plan = self._draft(selection, weighted=soft).record()
-        return Answering((plan,), np.zeros(1, dtype=np.int64), True)
+        return Answering(self.flat, [plan], np.zeros(1, dtype=np.int64), True)
 
     def marginals(self, pattern: Pattern, target: int | None) -> Answering:
         """For the marginal of one variable, or of all that are unobserved."""
@@ -96,14 +80,41 @@ class Planner:
         degrees = sum(draft.degrees() * own for draft, own in drafts)
         plans = tuple(draft.record() for draft, _ in drafts)
         complete = target is None and len(plans) == 1
-        return Answering(plans, slots_for(self.flat, wanted, np.asarray(degrees)), complete)
+        return Answering(
+            self.flat, plans, slots_for(self.flat, wanted, np.asarray(degrees)), complete
+        )
 
     def drafts(
         self, codes: Codes, soft: Flags, wanted: Flags, everything: bool
     ) -> list[tuple[Draft, Flags]]:
         """Drafts that between them give the wanted marginals, each with the ones that it gives."""
         selection = choose(self.flat, codes, soft | wanted, wanted, closed=everything)
-        return [(self._draft(selection, weighted=soft, wanted=wanted), wanted)]
+        whole = self._draft(selection, weighted=soft, wanted=wanted)
+        if everything and self.flat.directed and whole.cost > 10 * _planning(whole):
+            return self._by_leaf(codes, soft, wanted, whole) or [(whole, wanted)]
+        return [(whole, wanted)]
+
+    def _by_leaf(
+        self, codes: Codes, soft: Flags, wanted: Flags, whole: Draft
+    ) -> list[tuple[Draft, Flags]]:
+        """One draft for the ancestors of each unobserved leaf, unless that costs more than `whole`.
+
+        Barren variables can tie a network into knots that no single marginal has to undo.
+        """
+        leaves = np.flatnonzero(wanted & ~soft & self.flat.childless)[::-1]
+        budget = whole.cost - len(leaves) * _planning(whole) / 4
+        drafts, left = [], wanted.copy()
+        for leaf in [*leaves.tolist(), None]:
+            if budget < 0:
+                break
+            seeds = left if leaf is None else self.flat.flags([leaf])
+            selection = choose(self.flat, codes, soft | seeds, seeds)
+            own = left & self.flat.flags(selection.hidden[: selection.starts[-1, 1]])
+            if own.any():
+                drafts.append((self._draft(selection, weighted=soft, wanted=own), own))
+                budget -= drafts[-1][0].cost
+                left = left & ~own
+        return drafts if budget >= 0 else []
 
     def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
         """For the joint posterior of each group of unobserved discrete variables."""
@@ -116,7 +127,7 @@ class Planner:
         selection = choose(flat, codes, soft | members, members)
         draft = self._draft(selection, weighted=soft, probes=groups)
         slots = slots_for(flat, flat.flags(), draft.degrees(), sizes)
-        return Answering((draft.record(),), slots, False)
+        return Answering(flat, [draft.record()], slots, False)
 
     def drawing(self, pattern: Pattern, maximised: tuple[int, ...]) -> Answering:
         """For draws of all that the evidence bears on, or for the best states of some variables."""
@@ -125,7 +136,7 @@ class Planner:
         selection = choose(self.flat, codes, soft | targets, closed=True)
         weighted = soft | targets if maximised else self.flat.flags(slice(None))
         plan = self._draft(selection, weighted=weighted, maximised=targets).record()
-        return Answering((plan,), np.zeros(1, dtype=np.int64), True)
+        return Answering(self.flat, [plan], np.zeros(1, dtype=np.int64), True)
 
     def _unpack(self, pattern: Pattern) -> tuple[Codes, Flags]:
         hidden = np.frombuffer(pattern[0], dtype=np.bool_)
@@ -143,3 +154,7 @@ class Planner:
             self.flat, weighted=weighted, wanted=wanted, maximised=maximised, probes=probes
         )
         return Draft(self.flat, selection, asked, self._effort)
+
+
+def _planning(draft: Draft) -> int:
+    return _PLANNING + PLANNING_A_LEAF * len(draft.leaves)

@@ -9,13 +9,13 @@ import numpy as np
 from ..graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
 from ..memory import require_memory
 from ._flat import FlatNetwork
-from ._layout import Codes, Flags, Floats, Ints, Selection, Tape
+from ._layout import Codes, Flags, Ints, Selection, Tape
 from ._recording import record_forward, record_reverse
 from ._selecting import select
 from ._wiring import Request, wire
 
 _AUTO = HEURISTICS.index("auto")
-_NO_TRIPLES = np.empty((3, 0), dtype=np.uint32)
+_DENSE = np.empty((3, 0), dtype=np.uint32), np.empty(0)  # No triples, and no constants.
 _COUNTABLE = 1e15  # Above this cost the sizes on a tape could overflow.
 _SMALL = 1 << 20  # Bytes that are not worth a look at the memory limit.
 
@@ -71,7 +71,6 @@ class Plan:
     tensors: int
     operations: int
     largest: tuple[str, ...]  # The variables of the largest clique.
-    tables: Floats | None = None  # A thinned tape has its own.
 
     @property
     def memory(self) -> int:
@@ -134,8 +133,10 @@ class Draft:
         from ._thinning import thin
 
         forward = self._forward()
-        fits, triples, tables = thin(forward, self.flat.given.tables, most_triples)
-        return self._finish(forward._replace(triples=triples), tables.copy()) if fits else None
+        fits, triples, constants = thin(forward, self.flat.given.tables, most_triples)
+        if not fits:
+            return None
+        return self._finish(forward._replace(triples=triples, constants=constants.copy()))
 
     def _forward(self) -> Tape:
         if not self.countable:
@@ -144,16 +145,12 @@ class Draft:
         problems, steps, tensors, dims = record_forward(
             self.graphs, self.leaves, self.wires, self.strides, order, widest, self.selection.starts
         )
-        return Tape(problems, self.leaves, steps, tensors, dims, _NO_TRIPLES, self.selection.rows)
+        return Tape(problems, self.leaves, steps, tensors, dims, *_DENSE, self.selection.rows)
 
-    def _finish(self, forward: Tape, tables: Floats | None = None) -> Plan:
+    def _finish(self, forward: Tape) -> Plan:
         steps, tensors, dims, room, count, operations = record_reverse(forward)
-        tape = Tape(
-            forward.problems, self.leaves, steps, tensors, dims, forward.triples, forward.rows
-        )
-        return Plan(
-            tape, room, count, operations, self.largest if 8 * room > _SMALL else (), tables
-        )
+        tape = Tape(forward.problems, self.leaves, steps, tensors, dims, *forward[5:])
+        return Plan(tape, room, count, operations, self.largest if 8 * room > _SMALL else ())
 
 
 def slots_for(flat: FlatNetwork, wanted: Flags, degrees: Ints, extra: Sequence[int] = ()) -> Ints:

@@ -17,8 +17,7 @@ from ._findings import Findings
 from ._joint_density import JointDensity
 
 if TYPE_CHECKING:
-    from ._executing import Solution
-    from ._planner import Answering
+    from ._executing import Answering, Solution
 
 _LOOKS = 3  # After this many separate marginals, see whether all at once would be cheaper.
 _LOOK = 300_000  # What planning and running one of them costs, in operations, at the least.
@@ -151,14 +150,14 @@ class Posterior:
         return variable
 
     def _run(self, answering: "Answering") -> "Solution":
-        engine, findings = self._engine, self._findings
-        solution = engine.solve(engine.flat, answering.each, findings.given, answering.slots)
+        findings = self._findings
+        solution = answering.solve(findings.given)
         log_evidence = solution.log_evidence.item()
         if log_evidence == -math.inf:
             raise findings.impossible()
         if answering.complete and self._log_evidence is None:
             self._log_evidence = float(log_evidence + findings.offset)
-        solution.beliefs.flags.writeable = False
+        solution.beliefs.setflags(False)
         return solution
 
     def _solve_all(self) -> tuple["Answering", "Solution"]:

@@ -6,9 +6,10 @@ fastest. The loops of a step are then a merge of two sorted lists.
 
 import numpy as np
 
-from ..compiling import inner_kernel, kernel
+from ..compiling import kernel, subroutine
 from ..graphs._elimination import Hypergraphs
 from ._layout import (
+    BELIEF,
     JOIN,
     MAX,
     PROBLEM,
@@ -147,7 +148,7 @@ def record_forward(
     return problems, steps[: tally.steps], tensors[:stored], dims[: tally.dims]
 
 
-@inner_kernel
+@subroutine
 def _lay_out_leaf(
     leaf: Records,
     node: Records,
@@ -180,7 +181,7 @@ def _lay_out_leaf(
     node.leg_stop, leaf.dim_stop, node.size = tally.legs, tally.dims, size
 
 
-@inner_kernel
+@subroutine
 def _file(t: int, nodes: Records, legs: Records, buckets: Records, last: int) -> None:
     """Put a tensor in the bucket of the first of its wires to be eliminated."""
     node = nodes[t]
@@ -188,7 +189,7 @@ def _file(t: int, nodes: Records, legs: Records, buckets: Records, last: int) ->
     node.next, bucket.head = bucket.head, t
 
 
-@inner_kernel
+@subroutine
 def _cost(a: Records, b: Records, legs: Records, buckets: Records) -> float:
     cost: float = float(a.size) * b.size
     i, j = a.leg_start, b.leg_start
@@ -201,7 +202,7 @@ def _cost(a: Records, b: Records, legs: Records, buckets: Records) -> float:
     return cost
 
 
-@inner_kernel
+@subroutine
 def _loop(dims: Ints, tally: Records, length: int, out: int, a: int, b: int) -> int:
     if length > 1:
         row = dims[tally.dims]
@@ -210,7 +211,7 @@ def _loop(dims: Ints, tally: Records, length: int, out: int, a: int, b: int) -> 
     return length
 
 
-@inner_kernel
+@subroutine
 def _join(
     a: int,
     b: int,
@@ -229,7 +230,7 @@ def _join(
     step.start, node.leg_start = tally.dims, tally.legs
     i, j = nodes[a].leg_start, nodes[b].leg_start
     zero = np.int64(0)
-    stride = stride_a = stride_b = operations = 1
+    stride = stride_a = stride_b = operations = np.int64(1)
     while i < nodes[a].leg_stop or j < nodes[b].leg_stop:
         rank_a = legs[i].rank if i < nodes[a].leg_stop else -1
         rank_b = legs[j].rank if j < nodes[b].leg_stop else -1
@@ -239,7 +240,7 @@ def _join(
         kept = bucket.holders > 0 or (bucket.stage > 0 and kind == SUM)
         terms_a, terms_b = legs[i].terms if in_a else 1, legs[j].terms if in_b else 1
         dual_a, dual_b = in_a and legs[i].dual != 0, in_b and legs[j].dual != 0
-        terms = 1
+        terms = np.int64(1)
         if terms_a + terms_b > 2 and (dual_a or dual_b):  # out[s] += dual[s + r] * other[r]
             terms = abs(terms_a - terms_b) + 1
             operations *= _loop(dims, tally, terms, stride, stride_a * dual_a, stride_b * dual_b)
@@ -329,7 +330,7 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
         for t in range(len(own)):
             if own[t].wanted:
                 step, size = new[count], placed[t].size
-                step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], SUM
+                step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], BELIEF
                 step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
                 step.start, step.stop, step.operations = dim_count, dim_count + 1, size
                 dims[dim_count, 0] = size

@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inner_kernel, kernel
+from ..compiling import inner_kernel, kernel, subroutine
 from ._layout import (
     BAND,
+    BELIEF,
+    CONSTANT,
     MAX,
     PROBE,
     TABLE,
@@ -52,6 +54,7 @@ class Space(NamedTuple):
 
     work: Floats
     ranges: Ints  # Each tensor's least and greatest exponent; then each row's scale, in bits.
+    scratch: Scratch
 
 
 class Results(NamedTuple):
@@ -65,21 +68,16 @@ class Results(NamedTuple):
 
 
 def space_for(room: int, tensors: int) -> Space:
-    """Room for a tape's entries and its tensors' bounds."""
-    return Space(np.empty(room), np.empty(2 * tensors + _BLOCK, np.int64))
-
-
-@kernel
-def new_scratch() -> Scratch:
-    """Each thread needs its own."""
-    return Scratch(
+    """Room for a tape's entries and its tensors' bounds. Each thread needs its own."""
+    scratch = Scratch(
         np.empty((3, _LIST), np.uint32),
         np.empty((9, _WIDE), np.int64),
         np.empty(_WIDE * (_DEEP + 2)),
     )
+    return Space(np.empty(room), np.empty(2 * tensors + _BLOCK, np.int64), scratch)
 
 
-@kernel
+@inner_kernel
 def solve(
     model: Model,
     tape: Tape,
@@ -94,21 +92,18 @@ def solve(
 
     A tape of one row may pause at each step of `pause` operations, and `resume` after it.
     """
-    scratch = new_scratch()
     for problem in tape.problems:
         for first in range(problem.row_start, problem.row_stop, problem.block):
             rows = tape.rows[first : min(first + problem.block, problem.row_stop)]
-            status = _advance(
-                model, tape, given, problem, rows, space, scratch, logs, resume, pause
-            )
+            status = _advance(model, tape, given, problem, rows, space, logs, resume, pause)
             if status == DONE:
-                status = _read(model, tape, given, problem, rows, space, scratch, results, logs)
+                status = _read(model, tape, given, problem, rows, space, results, logs)
             if status != DONE:
                 return status
     return DONE
 
 
-@inner_kernel
+@subroutine
 def _advance(
     model: Model,
     tape: Tape,
@@ -116,15 +111,14 @@ def _advance(
     problem: Records,
     rows: Ints,
     space: Space,
-    scratch: Scratch,
     logs: bool,
     resume: int,
     pause: int,
 ) -> int:
     """Load one block of rows, unless this is a resumption, and take the steps."""
-    work, ranges, width = space.work, space.ranges, len(rows)
+    (work, ranges, scratch), width = space, len(rows)
     tensors = tape.tensors[problem.tensor_start :]
-    scales = ranges[len(ranges) - _BLOCK :]
+    scales, triples = ranges[len(ranges) - _BLOCK :], tape.triples
     if resume == 0:
         for r in range(width):
             scales[r] = 0
@@ -134,6 +128,11 @@ def _advance(
                 return UNDERFLOW
             entries = work[tensors[t].start * width : (tensors[t].start + tensors[t].size) * width]
             dims = tape.dims[leaf.dim_start : leaf.dim_stop]
+            if leaf.kind == CONSTANT:
+                _copy(tape.constants[leaf.start :], entries, width, logs)
+                factor = model.factors[leaf.source]
+                ranges[2 * t], ranges[2 * t + 1] = min(0, factor.low), max(1, factor.high)
+                continue
             ranges[2 * t], ranges[2 * t + 1] = _load(
                 model, given, leaf, dims, rows, entries, scratch, logs
             )
@@ -160,21 +159,43 @@ def _advance(
         nothing = -np.inf if logs else 0.0
         for i in range(tensors[step.out].size * width):
             work[_U(out + i)] = nothing
-        if step.sparse:
+        if step.sparse and width == 1 and not logs:  # A call would take longer than most steps.
+            outs, lefts, rights = _U(step.out_role), _U(step.a_role), _U(step.b_role)
+            for k in range(step.start, step.stop):
+                product = work[_U(a + triples[lefts, _U(k)])] * work[_U(b + triples[rights, _U(k)])]
+                work[_U(out + triples[outs, _U(k)])] += product
+        elif step.sparse:
             _apply(
-                work, tape.triples[step.out_role, step.start : step.stop],
-                tape.triples[step.a_role, step.start : step.stop],
-                tape.triples[step.b_role, step.start : step.stop],
+                work, triples[step.out_role, step.start : step.stop],
+                triples[step.a_role, step.start : step.stop],
+                triples[step.b_role, step.start : step.stop],
                 out, a, b, width, width, np.int64(7), step.kind == MAX, logs,
             )  # fmt: skip
+        elif step.kind == BELIEF and not logs:
+            for i in range(step.operations * width):
+                work[_U(out + i)] = work[_U(a + i)] * work[_U(b + i)]
         elif step.operations >= pause:
             return s  # type: ignore[no-any-return]
         else:
-            contract(work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch)
+            _contract(
+                work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch
+            )
     return DONE
 
 
-@inner_kernel
+@subroutine
+def _copy(values: Floats, entries: Floats, width: int, logs: bool) -> None:
+    if width == 1 and not logs:
+        for i in range(len(entries)):
+            entries[i] = values[i]
+        return
+    for i in range(len(entries) // width):
+        value = np.log(values[i]) if logs else values[i]
+        for r in range(width):
+            entries[_U(i * width + r)] = value
+
+
+@subroutine
 def _balance(
     work: Floats, tensor: Records, width: int, scales: Ints, counted: bool
 ) -> tuple[int, int]:
@@ -193,7 +214,7 @@ def _balance(
     return low, high
 
 
-@inner_kernel
+@subroutine
 def _exponents(values: Floats, start: int, stop: int, stride: int) -> tuple[int, int]:
     least, most = np.inf, 0.0
     for i in range(start, stop, stride):
@@ -205,7 +226,7 @@ def _exponents(values: Floats, start: int, stop: int, stride: int) -> tuple[int,
     return math.frexp(least)[1] - 1, math.frexp(most)[1]
 
 
-@inner_kernel
+@subroutine
 def _load(
     model: Model,
     given: Given,
@@ -269,7 +290,7 @@ def _load(
     return low, high
 
 
-@inner_kernel
+@subroutine
 def _transfer(
     model: Model,
     given: Given,
@@ -367,7 +388,15 @@ def _transfer(
 
 
 @inner_kernel
-def contract(
+def contract_part(
+    work: Floats, dims: Ints, step: Records, at: Ints, logs: bool, scratch: Scratch
+) -> None:
+    """Contract part of the step at which a run paused, from offsets `at` of out, a and b."""
+    _contract(work, dims, step, at[0], at[1], at[2], np.int64(1), logs, scratch)
+
+
+@subroutine
+def _contract(
     work: Floats,
     dims: Ints,
     step: Records,
@@ -455,7 +484,7 @@ def contract(
             return
 
 
-@inner_kernel
+@subroutine
 def _apply(
     work: Floats,
     outs: NDArray[np.uint32],
@@ -503,7 +532,7 @@ def _apply(
                     work[_U(o + r)] += constant * work[_U(source + r)]
 
 
-@inner_kernel
+@subroutine
 def _multiply_panels(
     work: Floats,
     dims: Ints,
@@ -585,7 +614,7 @@ def _multiply_panels(
             return
 
 
-@inner_kernel
+@subroutine
 def _add_log_evidence(
     tape: Tape, problem: Records, rows: Ints, space: Space, logs: bool, log_evidence: Floats
 ) -> None:
@@ -596,7 +625,7 @@ def _add_log_evidence(
         log_evidence[rows[r]] += value if logs else np.log(value) + scale * math.log(2.0)
 
 
-@inner_kernel
+@subroutine
 def _read(
     model: Model,
     tape: Tape,
@@ -604,12 +633,11 @@ def _read(
     problem: Records,
     rows: Ints,
     space: Space,
-    scratch: Scratch,
     results: Results,
     logs: bool,
 ) -> int:
     """Normalise each belief, and write it out as a marginal, a joint or expected counts."""
-    work, width = space.work, len(rows)
+    work, scratch, width = space.work, space.scratch, len(rows)
     tensors = tape.tensors[problem.tensor_start :]
     _add_log_evidence(tape, problem, rows, space, logs, results.log_evidence)
     for t in range(problem.leaf_stop - problem.leaf_start):
@@ -621,7 +649,7 @@ def _read(
         dims = tape.dims[leaf.dim_start : leaf.dim_stop]
         span = space.ranges[2 * leaf.belief + 1] - space.ranges[2 * leaf.belief]
         if leaf.terms > 1 and not logs and span > _RANGE:  # A density keeps even its least weight.
-            low, high = _balance(work, tensors[leaf.belief], width, space.ranges, False)
+            low, high = _balance(work, tensors[leaf.belief], width, space.ranges, np.bool_(False))
             if high - low > _RANGE:
                 return UNDERFLOW
         for r in range(width):
@@ -668,7 +696,7 @@ def draw(
     picks: Ints,
     degrees: Ints,
     log_evidence: Floats,
-    random: np.random.Generator,
+    random: "np.random.Generator",
     best: bool,
     logs: bool,
     resume: int,
@@ -679,7 +707,6 @@ def draw(
     Row r of the evidence gets `len(picks) // rows` draws, in consecutive rows of `picks`. For each
     variable with weights, a pick is its state, or its piece times (degree + 1) plus its term.
     """
-    scratch = new_scratch()
     places = np.empty(len(space.ranges), np.int64)
     repeats = len(picks) // len(given.codes)
     for problem in tape.problems:
@@ -687,9 +714,7 @@ def draw(
         tensors = tape.tensors[problem.tensor_start :]
         for first in range(problem.row_start, problem.row_stop, problem.block):
             rows = tape.rows[first : min(first + problem.block, problem.row_stop)]
-            status = _advance(
-                model, tape, given, problem, rows, space, scratch, logs, resume, pause
-            )
+            status = _advance(model, tape, given, problem, rows, space, logs, resume, pause)
             if status != DONE:
                 return status
             _add_log_evidence(tape, problem, rows, space, logs, log_evidence)
@@ -702,7 +727,7 @@ def draw(
                             space.work[tensors[step.a].start * len(rows) + r :],
                             space.work[tensors[step.b].start * len(rows) + r :],
                             len(rows), tape.dims[step.start : step.stop], places[step.out],
-                            -1.0 if best else random.random(), logs, scratch.offsets,
+                            -1.0 if best else random.random(), logs, space.scratch.offsets,
                         )  # fmt: skip
                     for t in range(len(leaves)):
                         if leaves[t].kind == WEIGHTS:
@@ -711,7 +736,7 @@ def draw(
     return DONE
 
 
-@inner_kernel
+@subroutine
 def _choose(
     left: Floats,
     right: Floats,

@@ -74,8 +74,8 @@ def _chunk(engine: Engine, evidence: Mapping[Any, Any], rows: int, seed: Any) ->
     known = {name_of(key): value for key, value in evidence.items() if not is_missing(value)}
     drawn = None
     if known or not flat.directed:
-        plans = engine.planner.drawing(findings.pattern(), ()).each
-        drawn = draw(flat, plans, findings.given, max(rows, 1), random)
+        answering = engine.planner.drawing(findings.pattern(), ())
+        drawn = answering.draw(findings.given, max(rows, 1), random, best=False)
         if drawn.log_evidence[0] == -np.inf:
             raise findings.impossible()
     columns: dict[str, Any] = {}

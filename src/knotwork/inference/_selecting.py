@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiling import inner_kernel, kernel
+from ..compiling import kernel, subroutine
 from ._layout import Codes, Flags, Ints, Model
 
 _OBSERVED, _HIDDEN, _BARREN, _REACHED = range(4)
@@ -37,7 +37,7 @@ def select(
     for f in range(factor_count):
         taken[f] = -1
     starts[0, 0] = starts[0, 1] = starts[0, 2] = 0
-    problems = paired = visit = previous = 0
+    problems = paired = visit = previous = np.int64(0)
 
     for row in range(rows):
         same = row > 0
@@ -115,7 +115,7 @@ def select(
     return starts[: problems + 1], factors, hidden, grouped
 
 
-@inner_kernel
+@subroutine
 def _mark_barren(model: Model, codes: Codes, anchored: Flags, states: Ints) -> None:
     for v in range(len(codes) - 1, -1, -1):
         states[v] = _OBSERVED if codes[v] >= 0 else _HIDDEN if anchored[v] else _BARREN
@@ -126,7 +126,7 @@ def _mark_barren(model: Model, codes: Codes, anchored: Flags, states: Ints) -> N
                     break
 
 
-@inner_kernel
+@subroutine
 def _alike(starts: Ints, factors: Ints, hidden: Ints, one: int, other: int) -> bool:
     for column, items in ((0, factors), (1, hidden)):
         first, second = starts[one, column], starts[other, column]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inner_kernel, kernel
-from ._layout import TABLE, Floats, Ints, Tape
+from ..compiling import kernel, subroutine
+from ._layout import CONSTANT, TABLE, Floats, Ints, Tape
 
 _POSITIVE, _USED = 1, 2
 
@@ -23,7 +23,8 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
     for t in range(len(tensors)):
         starts[t + 1] = starts[t] + tensors[t].size
     marks = np.zeros(starts[-1], np.int32)
-    values, found = np.empty(starts[len(leaves)]), np.empty((3, most), np.uint32)
+    room = 8 * most  # Most triples that can be positive turn out not to reach the result.
+    values, found = np.empty(starts[len(leaves)]), np.empty((3, room), np.uint32)
     wheel, at = np.zeros(256, np.int64), np.zeros(3, np.int64)
 
     for t in range(len(leaves)):
@@ -43,7 +44,7 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
         own = dims[step.start : step.stop]
         for _ in range(step.operations):
             if marks[a + at[1]] and marks[b + at[2]]:
-                if count == most:
+                if count == room:
                     return False, found, values
                 marks[out + at[0]] = _POSITIVE
                 found[0, count], found[1, count], found[2, count] = at[0], at[1], at[2]
@@ -60,6 +61,9 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
                 marks[starts[step.a] + found[1, k]] = marks[starts[step.b] + found[2, k]] = _USED
                 kept += 1
 
+    if kept > most:
+        return False, found, values
+
     entries = 0
     for t in range(len(tensors)):
         is_table = t < len(leaves) and leaves[t].kind == TABLE
@@ -73,13 +77,8 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
             size += keep
         tensors[t].size = size
         if is_table:
-            leaf = leaves[t]
-            leaf.start = entries
+            leaves[t].kind, leaves[t].start = CONSTANT, entries
             entries += size
-            if leaf.dim_stop > leaf.dim_start:
-                leaf.dim_stop = leaf.dim_start + 1
-                dims[leaf.dim_start, 0] = size
-                dims[leaf.dim_start, 1] = dims[leaf.dim_start, 2] = 1
 
     triples = np.empty((3, kept), np.uint32)
     count = 0
@@ -96,7 +95,7 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
     return True, triples, values[:entries]
 
 
-@inner_kernel
+@subroutine
 def _turn(dims: Ints, wheel: Ints, at: Ints) -> None:
     """Advance an odometer and its three offsets. After the last place, all are 0 again."""
     for d in range(len(dims)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import inner_kernel, kernel
+from ..compiling import kernel, subroutine
 from ._layout import (
     BAND,
     LEAF,
@@ -145,7 +145,7 @@ def wire(
     )
 
 
-@inner_kernel
+@subroutine
 def _begin(
     leaves: Records, leg_starts: Ints, number: int, leg: int, kind: int, source: int, terms: int
 ) -> int:
