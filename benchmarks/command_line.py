@@ -35,7 +35,8 @@ import json, resource, subprocess, sys, time
 start = time.perf_counter()
 out = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True, check=True).stdout
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(json.dumps([time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10), out]))
+mebibytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+print(json.dumps([time.perf_counter() - start, mebibytes, out]))
 """
 
 

@@ -61,4 +61,4 @@ def impute(
             types = wider_types(table, reading, chunk, net.variables)
         return patched(chunk, filled, net.variables, types)
 
-    stream("Imputing", net, table, reading, output, answer)
+    stream("Imputing", net, table, reading, output, jobs, answer)

@@ -100,4 +100,4 @@ def predict(
         names_out = chunk.cells.column_names + added.column_names
         return pa.table(chunk.cells.columns + added.columns, names_out)
 
-    stream("Predicting", net, table, Reading(**reading), output, answer)
+    stream("Predicting", net, table, Reading(**reading), output, jobs, answer)

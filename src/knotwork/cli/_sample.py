@@ -56,4 +56,4 @@ def sample(
             advance(len(frame))
 
     with progress("Sampling", rows) as advance:
-        write_chunks(tables(), output)
+        write_chunks(tables(), output, overlap=jobs != 1)

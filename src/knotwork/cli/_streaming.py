@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ def stream(
     table: Path,
     reading: Reading,
     output: Path | None,
+    jobs: int,
     answer: Callable[[Chunk], pa.Table],
 ) -> None:
     """Write what `answer` makes of each chunk of a table."""
@@ -28,7 +30,7 @@ def stream(
 
     def tables() -> Iterator[pa.Table]:
         done = 0.0
-        for chunk in chunks:
+        for chunk in chunks if jobs == 1 else _ahead(chunks):
             with naming(table):
                 answered = answer(chunk)
             yield answered
@@ -36,7 +38,17 @@ def stream(
             done = chunk.done
 
     with _ignored_in_all(), progress(title, 1.0) as advance:
-        write_chunks(tables(), output)
+        write_chunks(tables(), output, overlap=jobs != 1)
+
+
+def _ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """The same chunks, each read by a thread while the one before it is answered."""
+    with ThreadPoolExecutor(1) as pool:
+        chunk = next(chunks, None)
+        while chunk is not None:
+            following = pool.submit(next, chunks, None)
+            yield chunk
+            chunk = following.result()
 
 
 @contextmanager

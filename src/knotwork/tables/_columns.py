@@ -16,6 +16,7 @@ from ..errors import FormatError, listing
 from ..variables import Discrete, Variable
 from ._cells import Cells
 from ._distinct import spread
+from ._frames import categorical, codes_of
 from ._labels import (
     MISSING,
     MISSING_NUMBERS,
@@ -203,9 +204,7 @@ class Interpreter:
             return numbers.take(column.codes)
         # The words stay, for `encode` to report or to ignore.
         mixed = np.where(words, np.array(column.labels, dtype=object), numbers.to_pylist())
-        return pd.Series(
-            spread(mixed.tolist(), None, column.codes.fill_null(-1).to_numpy(), object)
-        )
+        return pd.Series(spread(mixed.tolist(), None, codes_of(column.codes), object))
 
     def _states(self, column: _Labels, variable: Discrete) -> pd.Series:
         positions = match_states(variable, column.labels)
@@ -215,9 +214,8 @@ class Interpreter:
                 positions[place] = self._second_look(label, variable)
             if positions[place] == UNKNOWN:
                 positions[place] = len(variable) + unknown.setdefault(label, len(unknown))
-        codes = spread(positions, MISSING, column.codes.fill_null(-1).to_numpy(), np.int32)
-        categories = pd.CategoricalDtype(pd.Index([*variable.states, *unknown], dtype=object))
-        return pd.Series(pd.Categorical.from_codes(codes, dtype=categories, validate=False))
+        codes = spread(positions, MISSING, codes_of(column.codes), np.int32)
+        return categorical(codes, [*variable.states, *unknown])
 
     def _second_look(self, label: str, variable: Discrete) -> int:
         """What a label that is no state may be: a gap, or a state's number in another form."""

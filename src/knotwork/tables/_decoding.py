@@ -12,7 +12,7 @@ from ..errors import KnotworkError
 from ..variables import Discrete, Label, Variable
 from ._distinct import distinct, spread
 from ._encoding import as_numbers
-from ._frames import nullable
+from ._frames import categorical, nullable
 from ._labels import MISSING, match_states, value_of
 
 ORDERED = "ordered category"
@@ -36,10 +36,11 @@ def decode(variables: Iterable[Variable], columns: Mapping[str, NDArray[Any]]) -
 
 
 def _labels(variable: Discrete, codes: NDArray[Any]) -> Any:
-    # A state's type is part of the key because (0, 1) == (False, True).
-    states = _typed_states(variable.states, variable.dtype, type(variable.states[0]).__name__)
-    if isinstance(states, pd.CategoricalDtype):
-        return pd.Categorical.from_codes(codes, dtype=states, validate=False)
+    kinds = set(map(type, variable.states))
+    plain = kinds in ({bool}, {int}, {float})
+    if variable.dtype in ("category", ORDERED) or (variable.dtype is None and not plain):
+        return categorical(codes, list(variable.states), variable.dtype == ORDERED).array
+    states = _typed_states(variable.dtype, *variable.states)
     gaps = bool(codes.min(initial=0) < 0)
     if gaps and isinstance(states, np.ndarray) and states.dtype.kind in "iub":
         states = pd.array(states, dtype=nullable(states.dtype))
@@ -47,13 +48,8 @@ def _labels(variable: Discrete, codes: NDArray[Any]) -> Any:
     return pd.Series(labels, dtype=object, copy=False) if labels.dtype == object else labels
 
 
-@lru_cache(maxsize=4096)
-def _typed_states(states: tuple[Label, ...], dtype: str | None, first: str) -> Any:
-    """The states as an array to take from, or as the categories of a categorical type."""
-    if dtype is None and set(map(type, states)) in ({bool}, {int}, {float}):
-        return np.array(states)
-    if dtype in (None, "category", ORDERED):
-        return pd.CategoricalDtype(pd.Index(states, tupleize_cols=False), ordered=dtype == ORDERED)
+@lru_cache(maxsize=4096, typed=True)
+def _typed_states(dtype: str | None, *states: Label) -> Any:
     try:
         typed = pd.Series(states, dtype=dtype)
     except (TypeError, ValueError, OverflowError):
@@ -76,7 +72,7 @@ def fill_gaps(
     for variable in variables:
         if variable.name in frame.columns and variable.name in columns:
             cells, column = frame[variable.name], columns[variable.name]
-            if not (gaps := gaps_in(cells, variable)).any():
+            if not len(gaps := np.flatnonzero(gaps_in(cells, variable))):
                 continue
             if isinstance(variable, Discrete):
                 filled[variable.name] = _fill_states(cells, gaps, variable, column[gaps])
@@ -93,7 +89,7 @@ def gaps_in(cells: pd.Series, variable: Variable) -> NDArray[np.bool_]:
     return spread([found == MISSING for found in match_states(variable, labels)], True, codes, bool)
 
 
-def _fill_numbers(cells: pd.Series, gaps: NDArray[np.bool_], numbers: NDArray[Any]) -> pd.Series:
+def _fill_numbers(cells: pd.Series, gaps: NDArray[np.intp], numbers: NDArray[Any]) -> pd.Series:
     if cells.dtype.kind != "f":
         cells = cells.astype("Float64" if cells.dtype.kind in "iub" else object)
     cells = cells.copy()
@@ -102,9 +98,9 @@ def _fill_numbers(cells: pd.Series, gaps: NDArray[np.bool_], numbers: NDArray[An
 
 
 def _fill_states(
-    cells: pd.Series, gaps: NDArray[np.bool_], variable: Discrete, codes: NDArray[Any]
-) -> pd.Series:
-    labels = distinct(cells)[1]
+    cells: pd.Series, gaps: NDArray[np.intp], variable: Discrete, codes: NDArray[Any]
+) -> Any:
+    own_codes, labels = distinct(cells)
     positions = match_states(variable, labels)
     # A state is written as the column already writes it: 1.0 among floats, even if it is "1".
     spelled = dict(zip(reversed(positions), reversed(labels), strict=True))
@@ -116,17 +112,27 @@ def _fill_states(
         states = list(variable.states)
     needed = np.flatnonzero(np.bincount(codes))
     fills = [spelled.get(position, states[position]) for position in needed.tolist()]
-    cells = _able_to_hold(cells, fills)
     places = np.full(len(variable), -1)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        known = set(labels)
+        if new := [fill for fill in fills if fill not in known]:
+            cells, labels = cells.cat.add_categories(new), labels + new
+        place_of = {label: place for place, label in enumerate(labels)}
+        places[needed] = [place_of[fill] for fill in fills]
+        own_codes = own_codes.astype(cells.array.codes.dtype)
+        own_codes[gaps] = places.take(codes)
+        return pd.Categorical.from_codes(own_codes, dtype=cells.dtype, validate=False)
     places[needed] = np.arange(len(needed))
-    cells.iloc[gaps] = pd.array(fills, dtype=cells.dtype).take(places.take(codes))
-    return cells
+    cells = _able_to_hold(cells, fills)
+    # One `take` from the cells and the fills together is quicker than assigning to Arrow's text.
+    both = pd.concat([cells, pd.Series(fills, dtype=cells.dtype)], ignore_index=True)
+    rows = np.arange(len(cells))
+    rows[gaps] = len(cells) + places.take(codes)
+    return pd.Series(both.array.take(rows), index=cells.index, dtype=cells.dtype, copy=False)
 
 
 def _able_to_hold(cells: pd.Series, labels: list[Label]) -> pd.Series:
-    """A copy of the cells, in a wider type if theirs would change one of the labels."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells.cat.add_categories([new for new in labels if new not in cells.cat.categories])
+    """The cells, in a wider type if theirs would change one of the labels."""
     try:
         held = pd.array(labels, dtype=cells.dtype).tolist()
     except (TypeError, ValueError, OverflowError):
@@ -134,4 +140,4 @@ def _able_to_hold(cells: pd.Series, labels: list[Label]) -> pd.Series:
     numbers = cells.dtype.kind == "f" and all(type(label) in (int, float) for label in labels)
     booleans_into_numbers = cells.dtype.kind in "iuf" and bool in map(type, labels)
     fits = numbers or (held == labels and not booleans_into_numbers)
-    return cells.copy() if fits else cells.astype(object)
+    return cells if fits else cells.astype(object)

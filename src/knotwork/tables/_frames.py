@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing
-from ..variables import Named, Variable, name_of, names_of
+from ..variables import Label, Named, Variable, name_of, names_of
 
 Table: TypeAlias = Any
 """A pandas or Polars frame, an Arrow table, a mapping of columns, or the path of a data file."""
@@ -76,11 +79,40 @@ def column_from_arrow(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64()).to_pandas()
-    if pa.types.is_dictionary(kind):  # pandas takes no unsigned codes, which Polars gives.
-        return column.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered)).to_pandas()
+    if pa.types.is_dictionary(kind):  # Arrow's own way is slow, and refuses Polars' unsigned codes.
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        if whole.dictionary.null_count or len(whole.dictionary.unique()) < len(whole.dictionary):
+            whole = whole.dictionary_decode().dictionary_encode()
+        return categorical(codes_of(whole.indices), whole.dictionary.to_pylist(), kind.ordered)
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return column.to_pandas(types_mapper=lambda _: nullable(kind.to_pandas_dtype()))
     return column.to_pandas()
+
+
+def codes_of(indices: pa.Array) -> NDArray[np.int32]:
+    """Arrow's codes with -1 for a gap. Arithmetic is several times quicker than `fill_null`."""
+    indices = indices.cast(pa.int32())
+    if not indices.null_count:
+        return np.asarray(indices.to_numpy())
+    codes = np.frombuffer(indices.buffers()[1], np.int32, len(indices), 4 * indices.offset)
+    gaps: NDArray[np.int8] = indices.is_null().to_numpy(zero_copy_only=False).view(np.int8)
+    return codes | -gaps
+
+
+def categorical(
+    codes: NDArray[np.integer], labels: list[Label], ordered: bool = False
+) -> pd.Series:
+    """A category column. Its type, which is slow to make, is shared with the chunks before it."""
+    dtype = (_category_type if len(labels) <= 100 else _category_type.__wrapped__)(ordered, *labels)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype, validate=False), copy=False)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _category_type(ordered: bool, *labels: Label) -> pd.CategoricalDtype:
+    mixed = len(set(map(type, labels))) > 1
+    return pd.CategoricalDtype(
+        pd.Index(labels, dtype=object if mixed else None, tupleize_cols=False), ordered
+    )
 
 
 def to_arrow(cells: Any) -> pa.Array:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -74,7 +75,7 @@ def patched(
         if pa.types.is_dictionary(kind) and gaps.any():
             columns[own_name] = to_arrow(filled[name]).cast(kind)
         elif gaps.any():
-            fills = _as_type(to_arrow(filled[name][gaps]), kind)
+            fills = _as_type(to_arrow(filled[name].array.take(np.flatnonzero(gaps))), kind)
             columns[own_name] = pc.replace_with_mask(_as_type(cells, kind), gaps, fills)
         else:
             columns[own_name] = _as_type(cells, kind)

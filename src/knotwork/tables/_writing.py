@@ -2,10 +2,11 @@
 
 import gzip
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,8 @@ from ..saving import replacing
 from ._formulas import escape
 from ._frames import as_text
 from ._reading import format_of, naming
+
+Write = Callable[[pa.Table], None]
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 2**20, 2**14, 2**15 - 1
 
@@ -28,42 +31,58 @@ def keeps_types(path: Path | None) -> bool:
         return format_of(path) != "text"
 
 
-def write_chunks(tables: Iterable[pa.Table], path: Path | None) -> None:
-    """Write one or more tables of the same columns to a file, or as CSV to standard output."""
-    if path is None:
-        _write_text(iter(tables), sys.stdout.buffer, ",")
-        return
-    typed, name = keeps_types(path), path.name.lower()
-    with replacing(path) as draft:
-        if typed:
-            (_write_sheet if format_of(path) == "xlsx" else _write_parquet)(iter(tables), draft)
-            return
-        file: Any = (
-            gzip.GzipFile(draft, "wb", 1, mtime=0) if name.endswith(".gz") else draft.open("wb")
-        )
-        with file:
-            tabs = name.removesuffix(".gz").endswith((".tsv", ".tab"))
-            _write_text(iter(tables), file, "\t" if tabs else ",")
+def write_chunks(tables: Iterable[pa.Table], path: Path | None, *, overlap: bool = False) -> None:
+    """Write one or more tables of the same columns to a file, or as CSV to standard output.
+
+    With `overlap`, a thread writes each table while the next is being made.
+    """
+    typed, rest = keeps_types(path), iter(tables)
+    with ExitStack() as stack:
+        draft = stack.enter_context(replacing(path)) if path else None
+        first = next(rest)
+        if draft and typed:
+            opened = (_sheet if format_of(draft) == "xlsx" else _parquet)(draft, first.schema)
+        else:
+            opened = _text(draft, first.schema)
+        write = stack.enter_context(opened)
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        writing = pool.submit(write, first)
+        while True:
+            if not overlap:
+                writing.result()
+            table = next(rest, None)
+            writing.result()
+            if table is None:
+                return
+            writing = pool.submit(write, table)
 
 
-def _write_parquet(tables: Iterator[pa.Table], path: Path) -> None:
+@contextmanager
+def _parquet(path: Path, schema: pa.Schema) -> Iterator[Write]:
     import pyarrow.parquet as pq
 
-    first = next(tables)
     # Trying a dictionary on measurements takes most of the time, and saves nothing.
-    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
+        yield writer.write_table
 
 
-def _write_text(tables: Iterator[pa.Table], file: IO[bytes], separator: str) -> None:
-    first = next(tables)
-    header = pa.table([[name] for name in first.column_names], first.column_names)
-    for table in chain([header, first], tables):
-        for batch in table.to_batches(max(2**18 // table.num_columns, 4096)):
+@contextmanager
+def _text(path: Path | None, schema: pa.Schema) -> Iterator[Write]:
+    name = path.name.lower() if path else ""
+    separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
+    opened: Any = nullcontext(sys.stdout.buffer)
+    if path:
+        opened = gzip.GzipFile(path, "wb", 1, mtime=0) if name.endswith(".gz") else path.open("wb")
+
+    def write(table: pa.Table) -> None:
+        for batch in table.to_batches(max(2**20 // table.num_columns, 4096)):
             if len(batch):
                 file.write(_lines(batch, separator))
+
+    with opened as file:
+        write(pa.table([[name] for name in schema.names], schema.names))
+        yield write
 
 
 def _lines(batch: pa.RecordBatch, separator: str) -> pa.Buffer:
@@ -106,36 +125,37 @@ def _bytes(text: pa.Array) -> pa.Buffer:
     return data[start:end] if data else pa.py_buffer(b"")
 
 
-def _write_sheet(tables: Iterator[pa.Table], path: Path) -> None:
+@contextmanager
+def _sheet(path: Path, schema: pa.Schema) -> Iterator[Write]:
     import xlsxwriter
 
-    first = next(tables)
     options = {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True}
-    try:
-        with xlsxwriter.Workbook(path, options) as book:
-            sheet = book.add_worksheet()
-            # Text goes through write_string, which never makes a formula or a link of it.
-            writers = {str: sheet.write_string, bool: sheet.write_boolean}
-            for number, row in enumerate(_sheet_rows(first, tables)):
-                for place, cell in enumerate(row):
-                    if cell is not None:
-                        writers.get(type(cell), sheet.write_number)(number, place, cell)
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+    book = xlsxwriter.Workbook(path, options)
+    sheet = book.add_worksheet()
+    # Text goes through write_string, which never makes a formula or a link of it.
+    writers = {str: sheet.write_string, bool: sheet.write_boolean}
+    written = 0
 
-
-def _sheet_rows(first: pa.Table, tables: Iterator[pa.Table]) -> Iterator[Iterable[Any]]:
-    yield first.column_names
-    rows = 1
-    for table in chain([first], tables):
-        rows += len(table)
-        if rows > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
+    def write(table: pa.Table) -> None:
+        nonlocal written
+        if written + len(table) > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
             raise TooLargeError(
                 f"A sheet holds {_SHEET_ROWS - 1:,} rows of {_SHEET_COLUMNS:,} columns at most. "
                 "Write a .csv or .parquet file."
             )
         for batch in table.to_batches(4096):
-            yield from zip(*map(_sheet_cells, batch.columns), strict=True)
+            for row in zip(*map(_sheet_cells, batch.columns), strict=True):
+                for place, cell in enumerate(row):
+                    if cell is not None:
+                        writers.get(type(cell), sheet.write_number)(written, place, cell)
+                written += 1
+
+    write(pa.table([[name] for name in schema.names], schema.names))
+    try:
+        with book:
+            yield write
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _sheet_cells(column: pa.Array) -> list[Any]:
