@@ -1,0 +1,109 @@
+"""The web application: the page's own files, one model, and nothing for any other site."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ..errors import KnotworkError
+from ._model import Model
+
+HEADERS = [
+    (
+        "Content-Security-Policy",
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'",
+    ),
+    ("Cross-Origin-Resource-Policy", "same-origin"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),  # The next model may be served at the same address.
+]
+
+# Any port, so that the page also works through a forwarded one.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
+_MOST_BYTES = 1 << 22
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+@dataclass
+class Site:
+    """What is being served. Until there is a model, the page shows `status`."""
+
+    title: str
+    status: dict[str, Any] = field(default_factory=lambda: {"doing": "Starting"})
+    model: Model | None = None
+
+
+def application(site: Site) -> Starlette:
+    """The routes of one site."""
+
+    async def describe(request: Request) -> Response:
+        found = {"model": site.model.description} if site.model else site.status
+        return JSONResponse({"title": site.title, **found})
+
+    async def answer(request: Request) -> Response:
+        if site.model is None:
+            return _refusal(503, "The network is not ready yet.")
+        body = b""
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _MOST_BYTES:
+                return _refusal(413, f"The findings must fit in {_MOST_BYTES >> 20} MiB.")
+        try:
+            findings = json.loads(body)
+        except (ValueError, RecursionError):
+            return _refusal(400, "The findings must be JSON.")
+        try:
+            return JSONResponse(await run_in_threadpool(site.model.answer, findings))
+        except KnotworkError as error:
+            return _refusal(422, str(error))
+
+    routes = [Route("/model", describe), Route("/beliefs", answer, methods=["POST"]), *_assets()]
+    return Starlette(routes=routes, middleware=[Middleware(_OwnPageOnly)])
+
+
+def _assets() -> list[Route]:
+    """One route for each file, read now: no request ever names a path on the disk."""
+    return [
+        Route(
+            "/" + asset.name.removesuffix("index.html"),
+            Response(asset.read_bytes(), media_type=_TYPES[suffix]),
+            methods=["GET"],
+        )
+        for asset in (files(__package__) / "static").iterdir()
+        if (suffix := PurePath(asset.name).suffix) in _TYPES
+    ]
+
+
+def _refusal(status: int, reason: str) -> Response:
+    return JSONResponse({"error": reason}, status)
+
+
+class _OwnPageOnly:
+    """Refuses a foreign Host, as in DNS rebinding, and a foreign Origin, as from another tab."""
+
+    def __init__(self, app: ASGIApp):
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "")
+        own = _LOOPBACK.fullmatch(host) and set(headers.getlist("origin")) <= {f"http://{host}"}
+        app = self._app if own else _refusal(403, "The explorer answers only its own page.")
+        await app(scope, receive, send)

@@ -1,0 +1,93 @@
+"""A server on the loopback address, in a thread of its own."""
+
+import socket
+import threading
+import time
+from types import TracebackType
+from typing import Self
+
+import uvicorn
+
+from ..errors import KnotworkError
+from ..networks import Network
+from ._app import HEADERS, Site, application
+from ._model import Model
+
+_LAST_WORDS = 0.6  # Seconds for a waiting page to fetch the reason why there will be no network.
+
+
+class Explorer:
+    """Serves the page from when it is made until it is closed. Port 0 takes any that is free.
+
+    The page may be opened before there is a network: it shows what `report` says until `show`.
+
+    >>> from knotwork import BayesianNetwork, Conditional, Discrete
+    >>> net = BayesianNetwork([Conditional(Discrete("coin", 2), table=[0.5, 0.5])])
+    >>> with Explorer(net) as explorer:
+    ...     explorer.url
+    'http://127.0.0.1:.../'
+    """
+
+    def __init__(self, net: Network | None = None, *, title: str = "network", port: int = 0):
+        self._site = Site(title, model=None if net is None else Model(net))
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except (OSError, OverflowError) as error:
+            reason = "is in use, or not allowed" if isinstance(error, OSError) else "does not exist"
+            raise KnotworkError(f"Port {port} {reason}. Choose another, or leave it out.") from None
+        # Otherwise each answer's body would wait some 40 ms for its header to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            application(self._site),
+            headers=HEADERS,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            access_log=False,
+            log_config=None,
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=1,
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    @property
+    def url(self) -> str:
+        """The address of the page."""
+        return f"http://127.0.0.1:{self._port}/"
+
+    def report(self, doing: str, done: float = 0.0, total: float | None = None) -> None:
+        """Tell a page that is waiting for the network what is going on, and how far it has come."""
+        self._site.status = {"doing": doing, "share": min(done / total, 1.0) if total else None}
+
+    def show(self, net: Network) -> None:
+        """Compute the priors and the layout, and put the network on the page."""
+        self.report("Computing the priors. The first run also compiles, which takes longer.")
+        self._site.model = Model(net)
+
+    def wait(self) -> None:
+        """Serve until the program is interrupted."""
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # On Windows, a wait with no timeout would ignore Ctrl-C.
+
+    def close(self) -> None:
+        """Stop serving, and free the port."""
+        self._server.should_exit = True
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, KnotworkError) and self._site.model is None:
+            self._site.status = {"error": str(error)}
+            time.sleep(_LAST_WORDS)
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Explorer at {self.url}>"
