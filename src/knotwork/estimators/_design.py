@@ -1,0 +1,64 @@
+"""Encoded columns as the complete matrix of numbers that point regressors need."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..memory import require_memory
+from ..variables import Discrete, Variable
+from ._base import Columns, Floats
+
+MOST_CATEGORIES = 50
+"""Of a text column, only so many of the commonest labels get an indicator."""
+
+
+class Design:
+    """Indicators for labels, and numbers with the median in each gap and a flag beside it."""
+
+    def __init__(self, variables: Mapping[str, Variable], columns: Columns):
+        self.names: list[str] = []
+        self._states: dict[str, list[int]] = {}
+        self._medians: dict[str, float] = {}
+        self._flagged: set[str] = set()
+        for name, variable in variables.items():
+            column = columns[name]
+            if isinstance(variable, Discrete):
+                counts = np.bincount(column[column >= 0], minlength=len(variable))
+                common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+                self._states[name] = sorted(common[:MOST_CATEGORIES].tolist())
+                self.names += [f"{name}={variable.states[s]}" for s in self._states[name]]
+                continue
+            self._medians[name] = float(np.nanmedian(column))
+            self.names.append(name)
+            if np.isnan(column).any():
+                self._flagged.add(name)
+                self.names.append(f"{name} is missing")
+
+    def __call__(self, columns: Columns, rows: int) -> Floats:
+        """Shaped (columns, rows)."""
+        require_memory(24.0 * rows * len(self.names), "The matrix of features")
+        parts: list[NDArray[np.generic]] = []
+        for name, column in columns.items():
+            if name in self._states:
+                parts += [column == state for state in self._states[name]]
+                continue
+            parts.append(np.where(np.isnan(column), self._medians[name], column))
+            if name in self._flagged:
+                parts.append(np.isnan(column))
+        return np.array(parts, dtype=np.float64).reshape(len(self.names), rows)
+
+
+class Ranks:
+    """Each column's place among its training quantiles, which no outlier or unit can distort."""
+
+    def __init__(self, matrix: Floats):
+        levels = np.linspace(0, 1, 256)
+        self._steps = [np.unique(np.quantile(row, levels, method="nearest")) for row in matrix]
+
+    def __call__(self, matrix: Floats) -> NDArray[np.float32]:
+        """Shaped like the matrix, with values from 0 to at most 255."""
+        ranks = np.empty(matrix.shape, dtype=np.float32)
+        for out, row, steps in zip(ranks, matrix, self._steps, strict=True):
+            out[:] = np.interp(row, steps, np.arange(len(steps)))
+        return ranks
