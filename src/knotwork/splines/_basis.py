@@ -98,7 +98,20 @@ class Basis:
 
     @cached_property
     def _padded(self) -> Floats:
-        return np.pad(self.knots, self.order - 1, mode="edge")
+        places = np.arange(1 - self.order, len(self.knots) + self.order - 1)
+        return self.knots.take(places, mode="clip")
+
+    @cached_property
+    def centres(self) -> Floats:
+        """Where each B-spline's coefficient stands for the spline's value: its Greville abscissa.
+
+        >>> Basis([0, 2, 4], order=3).centres
+        array([0., 1., 3., 4.])
+        """
+        inner, count = (self._padded[1:-1], self.order - 1) if self.order > 1 else (self.knots, 2)
+        centres = np.clip(np.convolve(inner, np.ones(count), "valid") / count, *self.knots[[0, -1]])
+        centres.flags.writeable = False
+        return centres
 
     @property
     def left(self) -> Tail | None:

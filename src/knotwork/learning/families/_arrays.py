@@ -13,6 +13,8 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Codes = NDArray[np.int32]
 Column = NDArray[Any]
+Band = tuple[Column, Floats | None]
+"""Each row's first function on an axis, and the values from there on; None for a state."""
 
 FOLDS = 4
 

@@ -1,14 +1,13 @@
 """What every family needs to know of one variable."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...errors import KnotworkError
 from ...splines import Basis
 from ...variables import Continuous, Variable
-from ._arrays import Codes, Column, Floats, Indices
+from ._arrays import Band, Codes, Column, Floats, Indices
 from ._knots import Values
 from ._options import Options
 
@@ -33,12 +32,14 @@ class Axis:
     ):
         self.variable, self.options = variable, options
         self.continuous = isinstance(variable, Continuous)
-        self.intervals = 0
-        self._cache: dict[tuple[Any, ...], Any] = {}
+        self.intervals, self.free = 0, False
+        self._bases: dict[tuple[int, bool, int], Basis] = {}
+        self._areas: dict[Basis, Floats] = {}
+        self._bands: dict[tuple[Basis, bool], tuple[Indices, Floats]] = {}
         if isinstance(variable, Continuous):
             self.order: int | None = options.of("order", variable.name)
             knots = options.of("knots", variable.name)
-            self.fixed = knots is not None
+            self.free = knots is None
             self._place(variable, Values.of(variable.name, column, weights), knots)
 
     def _place(self, variable: Continuous, values: Values, knots: int | Floats | None) -> None:
@@ -77,18 +78,18 @@ class Axis:
 
     def basis(self, intervals: int, child: bool = False, order: int | None = None) -> Basis:
         """The basis on so many intervals, or on those that were asked for. A child's has tails."""
-        intervals = self.intervals if self.fixed else min(max(intervals, 1), self.intervals)
+        intervals = min(max(intervals, 1), self.intervals) if self.free else self.intervals
         order = self.order or order or (_CHILD_ORDER if child else _PARENT_ORDER)
         key = intervals, child, order
-        if key not in self._cache:
+        if key not in self._bases:
             ladder = self._ladder
             knots = (
                 sorted(ladder[: intervals + 1])
                 if ladder
                 else np.linspace(*self._ends, intervals + 1)
             )
-            self._cache[key] = Basis(knots, order, self._tails if child else (None, None))
-        return self._cache[key]  # type: ignore[no-any-return]
+            self._bases[key] = Basis(knots, order, self._tails if child else (None, None))
+        return self._bases[key]
 
     @cached_property
     def edges(self) -> Floats:
@@ -122,18 +123,34 @@ class Axis:
         codes[np.isnan(column)] = -1
         return codes
 
-    def band(self, basis: Basis, child: bool, values: Floats) -> tuple[Indices, Floats]:
-        """A parent's B-splines, or a child's densities, that are alive at each value."""
-        if not child:
-            return basis.clamped_band(values)
-        assert isinstance(self.variable, Continuous)
-        first, heights = basis.band(values)
-        areas = basis.integrals(self.variable.bounds)
-        heights /= areas[first[:, None] + np.arange(basis.order)]
-        return first, heights
+    def areas(self, basis: Basis) -> Floats:
+        """The area under each of a child's functions."""
+        if basis not in self._areas:
+            assert isinstance(self.variable, Continuous)
+            self._areas[basis] = basis.integrals(self.variable.bounds)
+        return self._areas[basis]
+
+    def band(self, basis: Basis | None, child: bool, column: Column) -> Band:
+        """The states, or a parent's B-splines, or a child's densities, alive at each value."""
+        return self._splines(basis, child, column) if basis else (column, None)
 
     def coded_band(self, basis: Basis, child: bool) -> tuple[Indices, Floats]:
-        """The band of each code."""
-        if (basis, child) not in self._cache:
-            self._cache[basis, child] = self.band(basis, child, self.centres)
-        return self._cache[basis, child]  # type: ignore[no-any-return]
+        """The band of the value that stands for each code."""
+        if (basis, child) not in self._bands:
+            self._bands[basis, child] = self._splines(basis, child, self.centres)
+        return self._bands[basis, child]
+
+    def band_of_codes(self, basis: Basis | None, child: bool, codes: Codes) -> Band:
+        """The band of each of some codes."""
+        if basis is None:
+            return codes, None
+        first, values = self.coded_band(basis, child)
+        return first.take(codes), values.take(codes, axis=0)
+
+    def _splines(self, basis: Basis, child: bool, values: Floats) -> tuple[Indices, Floats]:
+        if not child:
+            return basis.clamped_band(values)
+        first, heights = basis.band(values)
+        areas = np.lib.stride_tricks.sliding_window_view(self.areas(basis), basis.order)
+        heights *= (1 / areas).take(first, axis=0)
+        return first, heights

@@ -1,6 +1,6 @@
 """Smooth corrections to a table, from coarse to fine, kept while held-out rows gain by them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,20 +13,18 @@ Step = tuple[int, ...]
 """The number of smooth functions on each axis of a correction. With 1 it ignores the axis."""
 
 P = dict(
-    prior=2.0,
-    repeats=4,
+    prior=0.6,
+    repeats=6,
     width=0.6,
-    gain=0.3,
-    patience=2,
-    levels=((4, 3), (6, 4), (10, 6), (16, 10), (28, 16), (999, 999)),
+    gain=0.1,
+    again=1e-3,
+    levels=((4, 3), (7, 5), (13, 9), (26, 18), (9999, 9999)),
 )
 
 
 @lru_cache(maxsize=1024)
 def _bumps(size: int, count: int) -> Floats:
     """`count` bell curves over `size` positions, which sum to 1 at each."""
-    if count >= size:
-        return np.eye(size)
     distances = np.linspace(0, count - 1, size)[:, None] - np.arange(count)
     bumps = np.exp(-np.square(distances / P["width"]) / 2)
     bumps[bumps < 1e-8] = 0.0
@@ -44,7 +42,7 @@ def _corrected(table: Floats, counts: Floats, expected: Floats, step: Step) -> F
         smooth.append(part + P["prior"])
     ratio = smooth[0] / smooth[1]
     for size, count in reversed(axes):
-        ratio = ratio.reshape(-1, min(count, size)).T
+        ratio = ratio.reshape(-1, count).T
         ratio = _bumps(size, count) @ ratio if count < size else ratio
     corrected = np.ascontiguousarray(ratio).reshape(table.shape)
     corrected *= table
@@ -67,66 +65,67 @@ class Recipe:
         return child_last(table)
 
 
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """The mean of the folds' tables, their held-out score, and how they were made.
+
+    `detail` is what was gained by steps nearly as fine as a smooth parent's knots allow.
+    """
+
+    table: Floats
+    score: float
+    recipe: Recipe
+    detail: float
+
+
 def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
-    """The mixture of tables that is best on held-out rows. The last is never left out wholly."""
-    if len(guesses) == 1:
-        return guesses[0]
+    """The mixture of tables that is best on held-out rows. None is left out wholly."""
     places, weights = folds.tests
     densities = np.array([rows.expect(guess, folds.kept)[0].take(places) for guess in guesses])
     shares = np.full(len(guesses), 1 / len(guesses))
-    for _ in range(12):
+    for _ in range(12 if len(guesses) > 1 else 0):
         shares = shares * (densities @ (weights / (shares @ densities))) + 0.3
         shares /= shares.sum()
-    table = guesses[0] * shares[0]
+    table: Floats = guesses[0] * shares[0]
     for guess, share in zip(guesses[1:], shares[1:], strict=True):
         table += guess * share
     return table
 
 
-def _ladders(shape: Sequence[int], smooth: Sequence[bool]) -> Iterator[list[Step]]:
-    """Runs of ever finer steps: on the child alone, with each parent, and with them all."""
+def _steps(shape: Sequence[int], smooth: Sequence[bool], rows: float) -> list[Step]:
+    """At each level in turn: a step on the child alone, with each parent, and with them all."""
     parents = range(1, len(shape))
-    groups = [(), *((parent,) for parent in parents), tuple(parents)]
-    for group in dict.fromkeys(groups):
-        steps = [
-            tuple(
-                1
-                if axis and axis not in group
-                else min(size, level[axis > 0])
-                if smooth[axis]
-                else size
-                for axis, size in enumerate(shape)
-            )
-            for level in P["levels"]
-        ]
-        yield list(dict.fromkeys(steps))
+    steps = [
+        tuple(
+            (min(size, level[axis > 0]) if smooth[axis] else size) if axis in (0, *group) else 1
+            for axis, size in enumerate(shape)
+        )
+        for level in P["levels"]
+        for group in [(), *((parent,) for parent in parents), parents]
+        if min(level[0], max(shape)) <= max(rows / 4, 4)
+    ]
+    return list(dict.fromkeys(steps))
 
 
-def boost(
-    table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds
-) -> tuple[Floats, float, Recipe]:
-    """Improve a table. Give the mean of the folds' tables, their score, and how they were made."""
-    start, kept = child_last(table), []
+def boost(table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds) -> Boosted:
+    """Improve each fold's table by the rows that the fold keeps."""
+    start, kept, detail = child_last(table), [], 0.0
     densities, counts = rows.expect(table, folds.kept)
     score = folds.score(densities)
     counts *= table
     expected = table * counts.sum(axis=0)
-    ladders = [(steps, 0) for steps in _ladders(rows.shape, smooth)]
-    while ladders:
-        (step, *finer), failures = ladders.pop(0)
-        failures += 1
+    for step in _steps(rows.shape, smooth, folds.total):
+        fine = any(smooth[at] and 2 * step[at] > rows.shape[at] for at in range(1, len(step)))
         for _ in range(P["repeats"]):
             trial = _corrected(table, counts, expected, step)
             densities, gradient = rows.expect(trial, folds.kept)
             gain = folds.score(densities) - score
             if not gain > P["gain"]:
                 break
-            table, score, counts, failures = trial, score + gain, gradient, 0
+            table, score, counts, detail = trial, score + gain, gradient, detail + gain * fine
             counts *= table
             np.multiply(table, counts.sum(axis=0), out=expected)
             kept.append(step)
-            if gain < 1 + 1e-3 * folds.total:
+            if gain < 1 + P["again"] * folds.total:
                 break
-        if finer and failures < P["patience"]:
-            ladders.append((finer, failures))
-    return child_last(table), score, Recipe(start, tuple(kept))
+    return Boosted(child_last(table), score, Recipe(start, tuple(kept)), detail)

@@ -8,6 +8,7 @@ from ._arrays import Floats
 from ._options import Options
 
 _STRENGTHS = np.geomspace(0.125, 2048, 15)
+_FEW_STRENGTHS = np.geomspace(1, 512, 4)
 
 
 def smoothed(counts: Floats, options: Options) -> Floats:
@@ -34,22 +35,31 @@ def posterior_mean(counts: Floats, imaginary: Floats) -> Floats:
 def imaginary_rows(counts: Floats, options: Options) -> tuple[Floats, float]:
     """The counts to add to every row, and the table's leave-one-out or penalised likelihood."""
     rows = counts.reshape(-1, counts.shape[-1])
-    states, totals, overall = rows.shape[1], rows.sum(axis=1), rows.sum(axis=0)
+    states, overall = rows.shape[1], rows.sum(axis=0)
     own = (overall + 0.5) / (overall.sum() + states / 2)
-    row, state = rows.nonzero()
-    seen = rows[row, state]
     if not options.automatic:
         imaginary = own * (1.0 if options.smoothing is None else options.smoothing)
-        fitted = seen @ np.log(posterior_mean(rows, imaginary)[row, state])
-        return imaginary, float(fitted - options.price(totals.sum()) * len(rows) * (states - 1))
-
-    left_out = np.minimum(seen, 1.0)
-    others = (overall[state] - left_out + 0.5) / (overall.sum() - left_out + states / 2)
+        fitted = (rows[rows > 0] * np.log(posterior_mean(rows, imaginary)[rows > 0])).sum()
+        return imaginary, float(fitted - options.price(overall.sum()) * len(rows) * (states - 1))
+    alone, scores = _left_out(rows, _STRENGTHS)
     if len(rows) == 1:
-        return np.full(states, 0.5), float(seen @ np.log(others))
-    strengths = _STRENGTHS[:, None]
-    chances = (seen - left_out + strengths * others) / (totals[row] - left_out + strengths)
-    scores = np.log(chances) @ seen
+        return np.full(states, 0.5), alone
     # A few rows say little about the strength, so lean toward one imaginary row for each state.
     best = np.argmax(scores - np.square(np.log(_STRENGTHS) - math.log(states)) / 4)
     return own * _STRENGTHS[best], float(scores[best])
+
+
+def left_out_gain(counts: Floats) -> float:
+    """How much better a matrix of counts predicts a row left out than its column sums do."""
+    alone, scores = _left_out(counts, _FEW_STRENGTHS)
+    return float(scores.max()) - alone
+
+
+def _left_out(counts: Floats, strengths: Floats) -> tuple[float, Floats]:
+    """The leave-one-out log-likelihood without the parents, and with them at each strength."""
+    row, state = counts.nonzero()
+    seen, overall = counts[row, state], counts.sum(axis=0)
+    one, strengths = np.minimum(seen, 1.0), strengths[:, None]
+    own = (overall[state] + 0.5 - one) / (overall.sum() + len(overall) / 2 - one)
+    chances = (seen - one + strengths * own) / (counts.sum(axis=1)[row] - one + strengths)
+    return float((np.log(own) * seen).sum()), (np.log(chances) * seen).sum(axis=1)

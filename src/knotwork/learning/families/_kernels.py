@@ -103,16 +103,18 @@ def merge(
 def spread(
     edges: Floats, means: Floats, scales: Floats, shape: Floats, reach: float, out: Floats
 ) -> None:
-    """Set out[i, j] to the mass between edges i and i + 1 of a shape moved to row j's mean.
+    """Set out[:, j] to the masses that the `edges` cut from a shape moved to row j's mean.
 
     `shape` holds each lane's distribution function at even steps of r / (|r| + reach), -1 to 1.
     """
     half = (len(shape) - 1) / 2
     for i in range(len(out)):
         for j in range(len(means)):
-            r = (edges[i + 1] - means[j]) / scales[j]
-            place = half * (1 + r / (abs(r) + reach))
-            below = min(int(place), len(shape) - 2)
+            place = 2 * half
+            if i < len(edges):
+                r = edges[i] - means[j]
+                place = half * (1 + r / (abs(r) + reach * scales[j]))
+            below = min(max(int(place), 0), len(shape) - 2)
             share = place - below
             for lane in range(FOLDS):
                 out[i, j, lane] = (1 - share) * shape[below, lane] + share * shape[below + 1, lane]
@@ -123,17 +125,21 @@ def spread(
 
 
 @inner_kernel
-def _factor(band: Floats) -> float:
-    """Turn a banded matrix, band[i, k] = A[i, i + k], into its LDL' factors. Give log det A."""
-    log_determinant = 0.0
-    for i in range(len(band)):
+def _solve_banded(band: Floats, vector: Floats) -> float:
+    """Solve A x = vector in place, where band[i, k] = A[i, i + k]. Give log det A."""
+    size, width, log_determinant = len(band), band.shape[1], 0.0
+    for i in range(size):
+        band[i, 0] = max(band[i, 0], 1e-9)
         log_determinant += math.log(band[i, 0])
-        reach = min(band.shape[1], len(band) - i)
-        for k in range(1, reach):
+        for k in range(1, min(width, size - i)):
             ratio = band[i, k] / band[i, 0]
-            for m in range(k, reach):
+            vector[i + k] -= ratio * vector[i]
+            for m in range(k, width):
                 band[i + k, m - k] -= ratio * band[i, m]
-            band[i, k] = ratio
+    for i in range(size - 1, -1, -1):
+        for k in range(1, min(width, size - i)):
+            vector[i] -= band[i, k] * vector[i + k]
+        vector[i] /= band[i, 0]
     return log_determinant
 
 
@@ -143,98 +149,71 @@ def penalised_poisson(
     exposure: Floats,
     counts: Floats,
     stencils: Floats,
-    stiffness: Floats,
+    stiffness: float,
     logs: Floats,
     work: Floats,
-    roughness: Floats,
 ) -> float:
     """Fit counts[g] ~ Poisson(sum of exposure[g, r] * exp(logs[first[g] + r])) by Fisher scoring.
 
-    Stencil k weighs the `logs` from k on, and costs stiffness[k] / 2 times its square. `logs` is
-    the start and the result, and `roughness` is set to each stencil's square and its variance.
-    The Laplace approximation of the log evidence is returned. `work` is (3, functions, band).
+    Stencil k weighs the `logs` from k on, and costs `stiffness` / 2 times its square. `logs` is
+    the start and the result. The log evidence is returned, by Laplace's approximation and without
+    the prior's normaliser. `work` is shaped (2, functions, width of the band).
     """
-    size, order, width = len(logs), exposure.shape[1], work.shape[2]
-    band, inverse, vectors = work[0], work[1], work[2]
-    heights, step = vectors[:, 0], vectors[:, 1]
-    evidence, best, length = 0.0, -math.inf, 1.0
+    size, order, band = len(logs), exposure.shape[1], work[0]
+    heights, slope, step = work[1, :, 0], work[1, :, 1], work[1, :, 2]
+    evidence, best, length = -math.inf, -math.inf, 1.0
     for _ in range(60):
         for i in range(size):
-            heights[i], vectors[i, 2] = math.exp(logs[i]), 0.0
-            for k in range(width):
-                inverse[i, k] = 0.0
+            heights[i], slope[i] = math.exp(logs[i]), 0.0
+            for k in range(band.shape[1]):
+                band[i, k] = 0.0 if k else 1e-3
         objective = 0.0
         for g in range(len(counts)):
             at, mean = first[g], 1e-300
             for r in range(order):
                 mean += exposure[g, r] * heights[at + r]
-            objective += (counts[g] * math.log(mean) if counts[g] else 0.0) - mean
+            objective += counts[g] * math.log(mean) - mean
             for r in range(order):
                 share = exposure[g, r] * heights[at + r] / mean
-                vectors[at + r, 2] += share * (counts[g] - mean)
+                slope[at + r] += share * (counts[g] - mean)
                 for s in range(r, order):
-                    inverse[at + r, s - r] += share * exposure[g, s] * heights[at + s]
+                    band[at + r, s - r] += share * exposure[g, s] * heights[at + s]
         for k in range(len(stencils)):
             rough = 0.0
             for r in range(stencils.shape[1]):
                 rough += stencils[k, r] * logs[k + r]
-            roughness[0, k] = rough * rough
-            objective += (math.log(stiffness[k]) - stiffness[k] * rough * rough) / 2
+            objective -= stiffness * rough * rough / 2
             for r in range(stencils.shape[1]):
-                vectors[k + r, 2] -= stiffness[k] * stencils[k, r] * rough
+                slope[k + r] -= stiffness * stencils[k, r] * rough
                 for s in range(r, stencils.shape[1]):
-                    inverse[k + r, s - r] += stiffness[k] * stencils[k, r] * stencils[k, s]
-        if not objective >= best - 1e-6:
-            length /= 2
+                    band[k + r, s - r] += stiffness * stencils[k, r] * stencils[k, s]
+        if objective >= best - 1e-3:
+            evidence = objective - _solve_banded(band, slope) / 2
+            if objective < best + 0.01:
+                break
+            best, length = objective, 1.0
             for i in range(size):
-                logs[i] -= length * step[i]
-            continue
-        for i in range(size):
-            step[i] = vectors[i, 2]
-            inverse[i, 0] += 1e-3 + 1e-12 * inverse[i, 0]
-            for k in range(width):
-                band[i, k] = inverse[i, k]
-        evidence = objective - _factor(band) / 2
-        if objective < best + 0.01:
-            break
-        best, largest = objective, 1.0
-        for i in range(size):
-            for k in range(1, min(width, size - i)):
-                step[i + k] -= band[i, k] * step[i]
-        for i in range(size - 1, -1, -1):
-            step[i] /= band[i, 0]
-            for k in range(1, min(width, size - i)):
-                step[i] -= band[i, k] * step[i + k]
-            largest = max(largest, abs(step[i]) / 3)
-        length = 1 / largest
+                step[i] = slope[i]
+                length = min(length, 3 / abs(step[i]))
+        else:
+            length = -abs(length) / 2
         for i in range(size):
             logs[i] += length * step[i]
-    for i in range(size - 1, -1, -1):  # Takahashi's recurrence gives the band of the inverse.
-        reach = min(width, size - i)
-        for k in range(reach - 1, -1, -1):
-            entry = 0.0 if k else 1 / band[i, 0]
-            for m in range(1, reach):
-                entry -= band[i, m] * inverse[i + min(m, k), abs(k - m)]
-            inverse[i, k] = entry
-    for k in range(len(stencils)):
-        variance = 0.0
-        for r in range(stencils.shape[1]):
-            for s in range(stencils.shape[1]):
-                variance += stencils[k, r] * stencils[k, s] * inverse[k + min(r, s), abs(r - s)]
-        roughness[1, k] = variance
     return evidence
 
 
 @inner_kernel
 def ridge(
     gram: Floats, moments: Floats, total: float, rows: float, penalties: Floats, work: Floats
-) -> int:
-    """Which row of diagonal `penalties` gives a ridge regression the most evidence.
+) -> float:
+    """Turn `moments` into the coefficients under the row of `penalties` with the most evidence.
 
-    `total` is the target's sum of squares, and `work` is one row larger than `gram`.
+    Their effective number is returned. `total` is the target's sum of squares, and `work` has two
+    rows more than `gram`: for the Cholesky factor, the moments solved by it, and scratch.
     """
     size, best, most = len(gram), 0, -math.inf
-    for option in range(len(penalties)):
+    for turn in range(len(penalties) + 1):
+        option = turn if turn < len(penalties) else best
         evidence, left = 0.0, total
         for i in range(size + 1):
             for j in range(min(i + 1, size)):
@@ -251,4 +230,14 @@ def ridge(
         evidence -= rows / 2 * math.log(max(left, 1e-9 * total) + 1e-300)
         if evidence > most + 1e-6:
             best, most = option, evidence
-    return best
+    used, inverse = float(size), work[size + 1]
+    for j in range(size):  # Column j of the factor's inverse gives coefficient j and its variance.
+        moments[j] = 0.0
+        for i in range(j, size):
+            entry = 1.0 if i == j else 0.0
+            for k in range(j, i):
+                entry -= work[i, k] * inverse[k]
+            inverse[i] = entry / work[i, i]
+            moments[j] += inverse[i] * work[size, i]
+            used -= penalties[best, j] * inverse[i] ** 2
+    return used

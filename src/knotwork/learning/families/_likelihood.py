@@ -4,26 +4,21 @@ These are Algorithms 2 and 1 of Varando, Bielza and Larrañaga (2014).
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...factors import Conditional
 from ...splines import Basis
-from ...variables import Continuous
-from ._arrays import Column, Floats, child_last
+from ._arrays import Band, Column, Floats, Indices
 from ._axis import Axis
-from ._counts import posterior_mean
-from ._fit import Fit
-from ._rows import Band, Rows
+from ._family import Bases, Family
+from ._rows import Rows
 
 GAP = 1e-3
 """EM stops once the maximum is proven to be within so many nats for each row."""
 
 _HIGHEST_ORDER = 12
-Sizes = tuple[tuple[int, int], ...]
-"""The order and the number of intervals of each axis."""
 
 
 def maximise(rows: Rows, weights: Floats, table: Floats, imaginary: Floats) -> tuple[Floats, float]:
@@ -71,70 +66,61 @@ def maximise(rows: Rows, weights: Floats, table: Floats, imaginary: Floats) -> t
     return once, likelihood(densities)
 
 
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A table with its children's axes first, the imaginary counts of a row, and its score."""
+
+    bases: Bases
+    table: Floats
+    imaginary: Floats
+    score: float
+
+
 class Search:
-    """The fits of complete rows on bases of any size. The first `children` axes are modelled."""
+    """The fits of a family's complete rows, on bases of any size."""
 
-    def __init__(
-        self, axes: Sequence[Axis], columns: Sequence[Column], weights: Floats, children: int = 1
-    ):
-        self._axes, self._columns, self._weights, self._children = axes, columns, weights, children
-        self._options = axes[0].options
+    def __init__(self, family: Family, columns: Sequence[Column], weights: Floats):
+        self._family, self._columns, self._weights = family, columns, weights
+        self._options = family.axes[0].options
 
-    def best(
-        self, fits: Callable[[list[Basis | None]], bool]
-    ) -> tuple[list[Basis | None], Floats, Floats, float]:
-        """Start from straight lines, and add an order or a knot while the criterion improves.
-
-        Give the bases, the table, its imaginary counts and its score. `fits` limits the bases.
-        """
-        sizes: Sizes = ((2, 1),) * len(self._axes)
-        best = self._fit(self._bases(sizes))
+    def best(self) -> Candidate:
+        """Start from straight lines, and add an order or a knot while the criterion improves."""
+        sizes = np.array([[1], [2]]).repeat(len(self._columns), axis=1)
+        best = self._fit(self._family.bases(*sizes.tolist()))
         while True:
-            larger = {s: bases for s in self._larger(sizes) if fits(bases := self._bases(s))}
-            trials = ((self._fit(bases), s) for s, bases in larger.items())
-            trial, sizes = max(trials, key=lambda pair: pair[0][-1], default=(best, sizes))
-            if not trial[-1] > best[-1]:
+            trials = ((self._fit(bases), larger) for bases, larger in self._larger(sizes))
+            trial, sizes = max(trials, key=lambda pair: pair[0].score, default=(best, sizes))
+            if not trial.score > best.score:
                 return best
             best = trial
 
-    def conditional(self, fits: Callable[[list[Basis | None]], bool]) -> Fit:
-        """The best conditional of the first axis."""
-        bases, table, imaginary, score = self.best(fits)
-        child, *given = (axis.variable for axis in self._axes)
-        named = {v.name: basis for v, basis in zip((child, *given), bases, strict=True) if basis}
-        conditional = Conditional(child, given, child_last(table[..., None]), named)
-        return Fit(conditional, score, partial(posterior_mean, imaginary=imaginary))
+    def _larger(self, sizes: Indices) -> Iterator[tuple[Bases, Indices]]:
+        """The neighbours of `sizes`, whose rows are each axis's intervals and its order."""
+        family = self._family
+        for at, axis in enumerate(family.axes):
+            more_knots = axis.free and sizes[0, at] < family.most_intervals[at]
+            higher_order = axis.continuous and not axis.order and sizes[1, at] < _HIGHEST_ORDER
+            for row in np.flatnonzero([more_knots, higher_order]):
+                larger = sizes.copy()
+                larger[row, at] += 1
+                bases = family.bases(*larger.tolist())
+                if math.prod(family.shape(bases)) <= family.most_cells:
+                    yield bases, larger
 
-    def _larger(self, sizes: Sizes) -> Iterator[Sizes]:
-        for at, (axis, (order, intervals)) in enumerate(zip(self._axes, sizes, strict=True)):
-            if axis.continuous and not axis.order and order < _HIGHEST_ORDER:
-                yield (*sizes[:at], (order + 1, intervals), *sizes[at + 1 :])
-            if axis.continuous and not axis.fixed and intervals < axis.intervals:
-                yield (*sizes[:at], (order, intervals + 1), *sizes[at + 1 :])
-
-    def _bases(self, sizes: Sizes) -> list[Basis | None]:
-        return [
-            axis.basis(intervals, at < self._children, order) if axis.continuous else None
-            for at, (axis, (order, intervals)) in enumerate(zip(self._axes, sizes, strict=True))
-        ]
-
-    def _fit(self, bases: list[Basis | None]) -> tuple[list[Basis | None], Floats, Floats, float]:
-        bands: list[Band] = []
-        shape, flat = [], np.ones(1)
-        for at, (axis, basis, column) in enumerate(
-            zip(self._axes, bases, self._columns, strict=True)
-        ):
-            child = at < self._children
-            bands.append(axis.band(basis, child, column) if basis else (column, None))
-            shape.append(len(basis) if basis else axis.size)
-            if child:
-                flat = np.outer(flat, self._masses(axis, basis, bands[-1])).ravel()
+    def _fit(self, bases: Bases) -> Candidate:
+        family, weights = self._family, self._weights
+        family.require_room(bases)
+        bands, own, shape = [], np.ones(1), family.shape(bases)
+        for at, (axis, basis) in enumerate(zip(family.axes, bases, strict=True)):
+            bands.append(axis.band(basis, at < family.children, self._columns[at]))
+            if at < family.children:
+                own = np.outer(own, self._masses(axis, basis, bands[-1])).ravel()
         smoothing = self._options.smoothing
-        imaginary = flat * (1.0 if smoothing is None else smoothing)
-        start = np.repeat(flat[:, None], math.prod(shape[self._children :]), axis=1)
-        table, fitted = maximise(Rows(shape, bands), self._weights, start, imaginary[:, None])
-        score = fitted - self._options.price(self._weights.sum()) * (table.size - table.shape[1])
-        return bases, table.reshape(shape), imaginary, score
+        imaginary = own * (1.0 if smoothing is None else smoothing)
+        start = np.repeat(own[:, None], math.prod(shape) // len(own), axis=1)
+        table, fitted = maximise(Rows(shape, bands), weights, start, imaginary[:, None])
+        score = fitted - self._options.price(weights.sum()) * (table.size - table.shape[1])
+        return Candidate(bases, table.reshape(shape), imaginary, score)
 
     def _masses(self, axis: Axis, basis: Basis | None, band: Band) -> Floats:
         """Roughly the variable's own distribution over its functions, with no zeros."""
@@ -142,9 +128,8 @@ class Search:
         if basis is None or values is None:
             masses = np.bincount(first, self._weights, axis.size)
         else:
-            assert isinstance(axis.variable, Continuous)
-            masses = np.zeros(len(basis))
-            for r in range(basis.order):
-                masses += np.bincount(first + r, values[:, r] * self._weights, len(basis))
-            masses *= basis.integrals(axis.variable.bounds)
+            masses = axis.areas(basis) * sum(
+                np.bincount(first + r, values[:, r] * self._weights, len(basis))
+                for r in range(basis.order)
+            )
         return np.asarray((masses + 0.5) / (masses + 0.5).sum())

@@ -1,96 +1,75 @@
 """The density of one variable, by a roughness penalty on the logarithms of its coefficients."""
 
+import math
+
 import numpy as np
 
 from ...splines import Basis
-from ._arrays import Floats
+from ._arrays import Column, Floats
 from ._axis import Axis
 
-P = dict(degrees=(2, 3), nu=3.0, rounds=4, power=0.0, bonus=0.0, temper=1.0, top=1e5)
+# A penalty on first, second or third differences leans toward a flat, exponential or normal shape.
+_CAREFUL = (1, 2, 3), np.geomspace(0.3, 1e8, 15)
+_QUICK = (3,), np.geomspace(0.5, 1e5, 6)
+_HOPELESS = 8.0  # Stiffer fits are not tried once the evidence has fallen by so many nats.
 
 
-def centres_of(basis: Basis) -> Floats:
-    """The place at which each B-spline's coefficient stands for the spline's value."""
-    if basis.order == 1:
-        return (basis.knots[1:] + basis.knots[:-1]) / 2
-    inner = basis.order - 1
-    padded = basis.knots.take(np.arange(1 - inner, len(basis.knots) + inner - 1), mode="clip")
-    return np.convolve(padded, np.full(inner, 1 / inner), mode="valid")
-
-
-def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool = True) -> Floats:
+def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool) -> Floats:
     """The mass of each of a child's functions, from the count of each code.
 
-    Fits with several penalties are averaged by their evidence. A careful fit tries more of them.
+    Fits under several penalties are averaged by their evidence. A careful fit tries more of them.
     """
+    from ._kernels import penalised_poisson
+
     left, right = basis.left is not None, basis.right is not None
-    plain = Basis(basis.knots, basis.order)
-    first, heights = axis.coded_band(plain, child=False)
-    span = basis.knots[-1] - basis.knots[0]
-    exposure = heights[1:-1] * (np.diff(axis.edges) / span)[:, None]
-    areas, inner = plain.integrals() / span, counts[1:-1]
-    places = (centres_of(plain) - basis.knots[0]) / span
-    fits = _Fits(first[1:-1], exposure, inner + 1e-3 / len(inner), areas)
+    splines = slice(left, len(basis) - right)
+    span, inner = axis.edges[-1] - axis.edges[0], counts[1:-1] + 1e-3 / len(counts)
+    areas = axis.areas(basis)[splines] / span
+    first, densities = axis.coded_band(basis, child=True)
+    first = first[1:-1] - left
+    alive = first[:, None] + np.arange(basis.order)
+    exposure = densities[1:-1] * areas[alive] * (axis.edges[1:] - axis.edges[:-1])[:, None]
+    shares = exposure * (inner / exposure.sum(axis=1))[:, None]
+    start = np.log((np.bincount(alive.ravel(), shares.ravel()) + 0.1) / areas)
     spiked = np.zeros(len(areas), bool)
     if len(axis.spikes):
-        spiked[plain(axis.spikes).argmax(axis=1)] = True
-    for degree in P["degrees"] if careful else (3,):
-        fits.scan(_stencils(places, spiked, degree), careful)
-    masses = fits.average() * (inner.sum() + 1e-3)
-    return _with_tails(masses, counts[:1][:left], counts[-1:][:right])
+        spiked[basis(axis.spikes)[:, splines].argmax(axis=1)] = True
 
-
-def _with_tails(masses: Floats, left: Floats, right: Floats) -> Floats:
-    masses = np.concatenate([left + 0.5, masses + 0.01 / len(masses), right + 0.5])
+    evidences, fits = [], []
+    degrees, stiffnesses = _CAREFUL if careful else _QUICK
+    for degree in degrees:
+        stencils = _differences((basis.centres - axis.edges[0]) / span, spiked, degree)
+        work = np.empty((2, len(areas), max(degree + 1, basis.order, 3)))
+        logs, best, rank = start.copy(), -math.inf, stencils.any(axis=1).sum()
+        volume = _log_volume(stencils, len(areas)) if careful else 0.0
+        for stiffness in stiffnesses:
+            evidence = penalised_poisson(first, exposure, inner, stencils, stiffness, logs, work)
+            evidences.append(evidence + rank / 2 * math.log(stiffness) + volume)
+            fits.append(logs.copy())
+            best = max(best, evidences[-1])
+            if evidences[-1] < best - _HOPELESS:
+                break
+    masses = np.exp(np.array(evidences) - max(evidences)) @ np.exp(fits) * areas
+    masses = masses * (inner.sum() / masses.sum()) + 0.01 / len(masses)
+    masses = np.concatenate([counts[:1][:left] + 0.5, masses, counts[-1:][:right] + 0.5])
     return np.asarray(masses / masses.sum())
 
 
-def _stencils(places: Floats, spiked: Floats, degree: int) -> Floats:
-    """Divided differences of each run of `degree + 1` coefficients, scaled to unit length."""
+def _differences(places: Floats, spiked: Column, degree: int) -> Floats:
+    """The divided difference of each run of coefficients, at unit length. Spikes go free."""
     runs = np.arange(max(len(places) - degree, 0))[:, None] + np.arange(degree + 1)
     at = places[runs]
-    width = at[:, -1:] - at[:, :1]
-    at = at / width
-    stencils = 1 / (at[:, :, None] - at[:, None, :] + np.eye(degree + 1)).prod(axis=2)
+    apart = (at[:, :, None] - at[:, None, :]) / (at[:, -1] - at[:, 0])[:, None, None]
+    stencils = 1 / (apart + np.eye(degree + 1)).prod(axis=2)
     stencils /= np.sqrt(np.square(stencils).sum(axis=1, keepdims=True))
-    if len(width):
-        stencils *= (width / np.exp(np.log(width).mean())) ** -P["power"]
     stencils[spiked[runs].any(axis=1)] = 0.0
     return np.asarray(stencils)
 
 
-class _Fits:
-    def __init__(self, first, exposure, counts, areas):
-        self.data, self.areas = (first, exposure, counts), areas
-        order = exposure.shape[1]
-        shares = exposure * (counts / exposure.sum(axis=1))[:, None]
-        masses = np.bincount((first[:, None] + np.arange(order)).ravel(), shares.ravel())
-        self.start = np.log((masses + 0.1) / areas)
-        self.found = []
-
-    def scan(self, stencils, careful):
-        from ._kernels import penalised_poisson
-
-        width = max(stencils.shape[1], self.data[1].shape[1])
-        work, rough = np.empty((3, len(self.areas), width)), np.empty((2, len(stencils)))
-        logs = self.start.copy()
-        live = stencils.any(axis=1)
-        nu = P["nu"]
-        best = -np.inf
-        for level in np.geomspace(0.3, P["top"], 11 if careful else 6):
-            stiffness = np.where(live, level, 1.0)
-            evidence = penalised_poisson(*self.data, stencils, stiffness, logs, work, rough)
-            for _ in range(P["rounds"] if careful else 0):
-                stiffness = np.where(live, (nu + 1) / (nu / level + rough.sum(axis=0)), 1.0)
-                evidence = penalised_poisson(*self.data, stencils, stiffness, logs, work, rough)
-                ratio = stiffness[live] / level
-                evidence += nu / 2 * (np.log(ratio) - ratio + 1).sum()
-            self.found.append((evidence + P["bonus"] * stencils.shape[1], logs.copy()))
-            best = max(best, evidence)
-            if evidence < best - 8:
-                break
-
-    def average(self):
-        evidence, logs = map(np.array, zip(*self.found, strict=True))
-        masses = np.exp((evidence - evidence.max()) * P["temper"]) @ np.exp(logs) * self.areas
-        return masses / masses.sum()
+def _log_volume(stencils: Floats, size: int) -> float:
+    """The prior's normaliser, with a spread of about one nat along what it leaves free."""
+    rows = np.arange(len(stencils))[:, None]
+    dense = np.zeros((len(stencils), size))
+    dense[rows, rows + np.arange(stencils.shape[1])] = stencils
+    diagonal = np.linalg.qr(dense[stencils.any(axis=1)].T, mode="r").diagonal()
+    return float(np.log(np.abs(diagonal)).sum() - (size - len(diagonal)) * math.log(size / 2) / 2)

@@ -6,22 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._arrays import Floats
-from ._axis import Axis
+from ._arrays import Column, Floats
 
 _BUMPS = np.linspace(-2.4, 2.4, 7)
 _MOST_STATES = 64
 _MOST_PAIRS = 48
+_OUT = 1e9
+# Each pair is a penalty on the straight terms, and one on the bends and the products.
 _PENALTIES = np.array(
-    [(1e7, 1e7), (30, 1e7), (30, 30), (30, 3), (3, 1e7), (3, 100), (3, 10), (3, 1)]
-    + [(0.1, 1e7), (0.1, 30), (0.1, 3), (0.1, 0.3), (0.01, 0.01)]
+    [
+        *[(_OUT, _OUT), (30, _OUT), (30, 30), (30, 3), (3, _OUT), (3, 100), (3, 10), (3, 1)],
+        *[(0.1, _OUT), (0.1, 30), (0.1, 3), (0.1, 0.3), (0.01, 0.01)],
+    ]
 )
 
 
 def normal_scores(shares: Floats) -> Floats:
-    """The normal quantile of each probability, by Tukey's lambda approximation."""
-    shares = np.clip(shares, 0.0, 1.0)
-    return np.asarray(4.91 * (shares**0.14 - (1 - shares) ** 0.14))
+    """The normal quantile of each probability, by Tukey's lambda approximation.
+
+    >>> normal_scores(np.array([0.025, 0.5])).round(2)
+    array([-1.96,  0.  ])
+    """
+    return np.asarray(4.91 * (shares**0.14 - np.maximum(1 - shares, 0.0) ** 0.14))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,67 +39,78 @@ class Features:
     paired: Floats
 
     @classmethod
-    def of(cls, axis: Axis, counts: Floats) -> "Features":
-        """The features of a variable whose codes are seen so often."""
-        shares = (counts + 1e-9) / (counts + 1e-9).sum()
-        if not axis.continuous:
-            commonest = np.argsort(-counts, kind="stable")[:_MOST_STATES]
-            states = (np.arange(axis.size)[:, None] == commonest) - shares[commonest]
-            return cls(states, states[:, :0], states)
-        rows = counts.sum()
-        ranks = normal_scores((rows * (shares.cumsum() - shares / 2) + 0.5) / (rows + 1))
-        values = np.clip(axis.centres, axis.edges[0], axis.edges[-1])
-        values = (values - shares @ values) / (values[-1] - values[0])
-        values /= np.sqrt(shares @ np.square(values)) + 1e-12
-        # Ranks of a small sample are rough, and a cubic in the value would be wild on a skewed one.
-        blend = (ranks + np.arcsinh(values)) / 1.85
-        bends = np.column_stack(
-            [
-                np.exp(-np.square(blend[:, None] - _BUMPS) / 1.6),
-                ranks - values,
-                np.square(blend) / 2,
-            ]
-        )
-        return cls(values[:, None], bends - shares @ bends, blend[:, None])
+    def of_states(cls, shares: Floats) -> "Features":
+        """The indicators of the commonest states."""
+        commonest = np.argsort(-shares, kind="stable")[:_MOST_STATES]
+        states = (np.arange(len(shares))[:, None] == commonest) - shares[commonest]
+        return cls(states, states[:, :0], states)
 
-    def take(self, codes: Floats) -> "Features":
-        """The features of some codes."""
-        return Features(
-            *(part.take(codes, axis=0) for part in (self.straight, self.bends, self.paired))
-        )
+    @classmethod
+    def of_values(cls, values: Floats, ranks: Floats, shares: Floats) -> "Features":
+        """The standardised value, and curves along a scale on which it is nearer to normal."""
+        scores = normal_scores(ranks)
+        # The ranks of a small sample are rough, and the values of a skewed one are bunched.
+        even = (scores + np.arcsinh(values))[:, None] / 1.85
+        bumps = np.exp(-np.square(even - _BUMPS) / 1.6)
+        bends = np.concatenate([bumps, (scores - values)[:, None], np.square(even) / 2], axis=1)
+        return cls(values[:, None], bends - shares @ bends, even)
 
 
-def design(parents: Sequence[Features]) -> tuple[Floats, int]:
-    """The columns of a regression, and how many of them, after the first, are straight."""
-    rows = len(parents[0].straight)
-    pairs = [
-        np.einsum("na,nb->nab", one.paired, other.paired).reshape(rows, -1) / 2
-        for one, other in itertools.combinations(parents, 2)
-        if one.paired.shape[1] * other.paired.shape[1] <= _MOST_PAIRS
+def design(parents: Sequence[Features], codes: Sequence[Column]) -> Floats:
+    """The columns of a regression: a constant, the straight terms, the bends and the products."""
+    rows, coded = len(codes[0]), list(zip(parents, codes, strict=True))
+    paired = [parent.paired.take(at, axis=0) for parent, at in coded]
+    columns = [
+        np.ones((rows, 1)),
+        *(parent.straight.take(at, axis=0) for parent, at in coded),
+        *(parent.bends.take(at, axis=0) for parent, at in coded),
+        *(
+            (one[:, :, None] * other[:, None, :]).reshape(rows, -1) / 2
+            for one, other in itertools.combinations(paired, 2)
+            if one.shape[1] * other.shape[1] <= _MOST_PAIRS
+        ),
     ]
-    straight = [parent.straight for parent in parents]
-    columns = [np.ones((rows, 1)), *straight, *(parent.bends for parent in parents), *pairs]
-    return np.concatenate(columns, axis=1), sum(part.shape[1] for part in straight)
+    return np.concatenate(columns, axis=1)
 
 
 class Regression:
-    """Ridge regressions of any target on one design."""
+    """Ridge regressions of any target on the design of some parents."""
 
-    def __init__(self, columns: Floats, straight: int, weights: Floats):
-        self._columns, self._weights, self._rows = columns, weights, float(weights.sum())
+    def __init__(self, parents: Sequence[Features], columns: Floats, weights: Floats):
+        self.columns, self.weights, self.rows = columns, weights, float(weights.sum())
         self._gram = (columns.T * weights) @ columns
-        size = len(self._gram)
+        size, straight = len(self._gram), sum(parent.straight.shape[1] for parent in parents)
         self._penalties = _PENALTIES.take(np.arange(size) > straight, axis=1)
         self._penalties[:, 0] = 1e-6
-        self._work = np.empty((size + 1, size))
+        self._work = np.empty((size + 2, size))
 
-    def fit(self, target: Floats) -> tuple[Floats, float]:
-        """The coefficients, and their effective number."""
+    def mean(self, values: Floats) -> float:
+        """The weighted mean of a value for each row."""
+        return float((values * self.weights).sum() / self.rows)
+
+    def fit(self, target: Floats, rows: float | None = None) -> tuple[Floats, float]:
+        """The coefficients, and their effective number. The noise is estimated from `rows`."""
         from ._kernels import ridge
 
-        weighted = target * self._weights
-        moments, total = weighted @ self._columns, float((weighted * target).sum())
-        best = ridge(self._gram, moments, total, self._rows, self._penalties, self._work)
-        penalty = self._penalties[best]
-        inverse = np.linalg.inv(self._gram + np.diag(penalty))
-        return inverse @ moments, float(len(penalty) - inverse.diagonal() @ penalty)
+        weighted = target * self.weights
+        moments, total = weighted @ self.columns, float((weighted * target).sum())
+        used = ridge(self._gram, moments, total, rows or self.rows, self._penalties, self._work)
+        return moments, used
+
+
+def log_odds(
+    parents: Sequence[Features], columns: Floats, weights: Floats, happened: Column
+) -> tuple[Floats, float]:
+    """A logistic regression by reweighted least squares: coefficients, and their number."""
+    rows = float(weights.sum())
+    share = ((weights * happened).sum() + 0.5) / (rows + 1)
+    odds = np.full(len(weights), np.log(share / (1 - share)))
+    for _ in range(6):
+        chances = 1 / (1 + np.exp(-np.clip(odds, -8, 8)))
+        variances = chances * (1 - chances)
+        regression = Regression(parents, columns, weights * variances)
+        coefficients, used = regression.fit(odds + (happened - chances) / variances, rows)
+        before, odds = odds, columns @ coefficients
+        if regression.mean(np.abs(odds - before)) < 0.05:
+            break
+    return coefficients, used

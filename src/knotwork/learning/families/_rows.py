@@ -8,10 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...memory import require_memory
-from ._arrays import FOLDS, Codes, Floats, Indices
-
-Band = tuple[Indices | Codes, Floats | None]
-"""Each row's first function on an axis, and the values from there on; None for a state."""
+from ._arrays import FOLDS, Band, Codes, Floats, Indices
 
 
 class Rows:

@@ -1,84 +1,90 @@
 """A first guess at a conditional: one shape, moved and stretched by the parents."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ._arrays import FOLDS, Floats
 from ._regression import Regression
 from ._rows import Folds
 
-_REACH = 3.0
-_STEPS = 96
+# Residuals r are tabulated at even steps of r / (|r| + reach), which runs from -1 to 1.
+_REACH, _STEPS = 3.0, 96
 _GRID = (np.arange(_STEPS) + 0.5) / _STEPS * 2 - 1
-_RESIDUALS = _REACH * _GRID / (1 - np.abs(_GRID))
-P = dict(df=8.0, prior=6.0, bw=0.4, blur=1.0)
+_SQUARED_DISTANCES = np.square(_GRID[:, None] - _GRID)
+_WIDE = (1 - np.abs(_GRID)) * 2 / _STEPS
+_STUDENT = (1 + np.square(_REACH * _GRID / (1 - np.abs(_GRID))) / 11) ** -6.5 / _WIDE**2
+_STUDENT /= _STUDENT.sum()
+_IMAGINARY = 4.0
+_DEVIATIONS = np.sqrt(np.pi / 2)  # A normal's standard deviation over its mean absolute one.
 
 
 class Trend:
-    """The mean and scale of a target as smooth functions of the parents, and what is left over."""
+    """The mean and scale of a standardised target, as smooth functions of the parents."""
 
-    def __init__(self, regression: Regression, columns: Floats, target: Floats, folds: Folds):
-        weights, rows = folds.weights, folds.total
-        self.mean, used = regression.fit(target)
-        # Residuals are widened to the size of the errors on new rows.
-        residuals = (target - columns @ self.mean) * ((rows + 1) / max(rows + 1 - used, 1.0))
+    def __init__(self, regression: Regression, target: Floats):
+        columns, rows = regression.columns, regression.rows + 1
+        self._mean, used = regression.fit(target)
+        # The residuals are widened to the size of the errors on new rows.
+        residuals = (target - columns @ self._mean) * (rows / max(rows - used, 1.0))
         sizes = np.abs(residuals) + 1e-6
-        self.typical = float((sizes * weights).sum() / rows)
-        sizes /= self.typical
-        rough, _ = regression.fit(np.log(sizes + 0.2))
-        logs = columns @ rough
+        typical = regression.mean(sizes)
+        # Logarithms give a safe start, and one step of Fisher scoring takes out their bias.
+        logs = columns @ regression.fit(np.log(sizes / typical + 0.2))[0]
         ratios = sizes * np.exp(-logs)
-        level = (ratios * weights).sum() / rows
-        self.scale, more = regression.fit(logs + np.log(level) + np.minimum(ratios / level, 6) - 1)
-        logs = columns @ self.scale
-        self.range = logs.min() - 0.2, logs.max() + 0.5
-        self.residuals = residuals * np.exp(-logs) / (1.25 * self.typical)
-        self.parameters = used + more
-        self._folds = folds
+        level = regression.mean(ratios)
+        logs += np.log(level / typical) + np.minimum(ratios / level, 6) - 1
+        self._scale, self.scale_parameters = regression.fit(logs)
+        logs = columns @ self._scale
+        self._range = logs.min() - 0.2, logs.max() + 0.5
+        self.typical = typical * _DEVIATIONS
+        self.scales = self.typical * np.exp(logs)
+        self.residuals = residuals / self.scales
+        self.parameters = used + self.scale_parameters
 
-    def at(self, columns: Floats) -> tuple[Floats, Floats]:
-        """The mean and the scale in each row of a design."""
-        logs = np.clip(columns @ self.scale, *self.range)
-        return columns @ self.mean, 1.25 * self.typical * np.exp(logs)
-
-    def shape(self) -> Floats:
-        """Each fold's distribution function of the residuals: Student's, bent toward the data."""
-        folds, df = self._folds, P["df"]
-        base = (1 + _RESIDUALS**2 / (df - 1.1)) ** (-(df + 1) / 2) / (1 - np.abs(_GRID)) ** 2
-        base /= base.sum()
-        steps = ((self.residuals / (np.abs(self.residuals) + _REACH) + 1) * (_STEPS / 2)).astype(
-            np.intp
-        )
-        cells = np.minimum(steps, _STEPS - 1)[:, None] * FOLDS + np.arange(FOLDS)
-        counts = np.bincount(cells.ravel(), folds.kept.ravel(), _STEPS * FOLDS).reshape(-1, FOLDS)
-        width = P["bw"] * (folds.total + 1) ** -0.2 * 0.6
-        kernel = np.exp(-np.square((_GRID[:, None] - _GRID) / width) / 2)
-        expected = (kernel @ base)[:, None] * counts.sum(axis=0)
-        masses = base[:, None] * (kernel @ counts + P["prior"]) / (expected + P["prior"])
-        masses += (0.5 / (folds.total + 1)) * (1 - np.abs(_GRID))[:, None] * (2 / _STEPS)
-        shape = np.zeros((_STEPS + 1, FOLDS))
-        np.cumsum(masses, axis=0, out=shape[1:])
-        return np.asarray(shape / shape[-1])
+    def means(self, columns: Floats) -> Floats:
+        """The mean in each row of a design."""
+        return columns @ self._mean
 
     def table(
-        self, columns: Floats, shape: tuple[int, ...], smooth: list[int], edges: Floats
+        self,
+        columns: Floats,
+        sizes: Sequence[int],
+        smooth: Sequence[bool],
+        edges: Floats,
+        folds: Folds,
     ) -> Floats:
         """The table whose rows have this design, and whose child's functions have these edges.
 
-        The bases blur whatever they are given, on the child's axis and the `smooth` parents', so
-        the scale is narrowed by as much.
+        The bases blur what they are given, along the child and the `smooth` parents, so the scale
+        is narrowed by as much.
         """
         from ._kernels import spread
 
-        means, scales = self.at(columns)
+        means = self.means(columns)
+        variances = self.typical**2 * np.exp(2 * np.clip(columns @ self._scale, *self._range))
         widths = edges[1:] - edges[:-1]
         blur = np.square(np.interp(means, edges[:-1] + widths / 2, widths)) / 3
-        grid = means.reshape(shape[1:])
-        for axis in smooth:
-            at = np.arange(grid.shape[axis])
+        grid = means.reshape(sizes)
+        for axis in np.flatnonzero(smooth).tolist():
+            at = np.arange(sizes[axis])
             rise = grid.take(at + 1, axis, mode="clip") - grid.take(at - 1, axis, mode="clip")
             blur += np.square(rise).ravel() / 24
-        scales = np.sqrt(np.maximum(np.square(scales) - P["blur"] * blur, np.square(scales) / 6))
-        edges = np.append(edges[:-1], 1e100)
-        table = np.empty((shape[0], len(means), FOLDS))
-        spread(edges, means, scales, self.shape(), _REACH, table)
-        return table.reshape(*shape, FOLDS)
+        scales = np.sqrt(np.maximum(variances - blur, variances / 6))
+        table = np.empty((len(widths), len(means), FOLDS))
+        spread(edges[1:-1], means, scales, self._shape(folds), _REACH, table)
+        return table.reshape(-1, *sizes, FOLDS)
+
+    def _shape(self, folds: Folds) -> Floats:
+        """Each fold's distribution function of the residuals: Student's, bent toward the data."""
+        steps = (self.residuals / (np.abs(self.residuals) + _REACH) + 1) * (_STEPS / 2 - 1e-9)
+        cells = steps.astype(np.intp)[:, None] * FOLDS + np.arange(FOLDS)
+        counts = np.bincount(cells.ravel(), folds.kept.ravel(), _STEPS * FOLDS).reshape(-1, FOLDS)
+        width = 0.24 * (folds.total + 1) ** -0.2
+        kernel = np.exp(np.maximum(_SQUARED_DISTANCES * (-0.5 / width**2), -50))
+        expected = (kernel @ _STUDENT)[:, None] * counts.sum(axis=0)
+        masses = _STUDENT[:, None] * (kernel @ counts + _IMAGINARY) / (expected + _IMAGINARY)
+        masses += _WIDE[:, None] * (0.5 / (folds.total + 1))
+        shape = np.zeros((_STEPS + 1, FOLDS))
+        masses.cumsum(axis=0, out=shape[1:])
+        return np.asarray(shape / shape[-1])
