@@ -1,5 +1,6 @@
 """Fitting one child given its parents, from data or from a formula."""
 
+from ._approximate import approximate
 from ._axis import Axis
 from ._counts import smoothed
 from ._fit import Fit
@@ -12,6 +13,7 @@ __all__ = [
     "Fit",
     "Options",
     "Sample",
+    "approximate",
     "checked_weights",
     "fit_conditional",
     "fit_density",

@@ -19,6 +19,7 @@ GAP = 1e-3
 """EM stops once the maximum is proven to be within so many nats for each row."""
 
 _HIGHEST_ORDER = 12
+_PATIENCE = 4
 
 
 def maximise(rows: Rows, weights: Floats, table: Floats, imaginary: Floats) -> tuple[Floats, float]:
@@ -87,12 +88,13 @@ class Search:
         """Start from straight lines, and add an order or a knot while the criterion improves."""
         sizes = np.array([[1], [2]]).repeat(len(self._columns), axis=1)
         best = self._fit(self._family.bases(*sizes.tolist()))
-        while True:
+        # The paper stops at the first step that fails. With smoothing, look a little further.
+        patience, failures = 1 if self._options.smoothing == 0 else _PATIENCE, 0
+        while failures < patience:
             trials = ((self._fit(bases), larger) for bases, larger in self._larger(sizes))
             trial, sizes = max(trials, key=lambda pair: pair[0].score, default=(best, sizes))
-            if not trial.score > best.score:
-                return best
-            best = trial
+            best, failures = (trial, 0) if trial.score > best.score else (best, failures + 1)
+        return best
 
     def _larger(self, sizes: Indices) -> Iterator[tuple[Bases, Indices]]:
         """The neighbours of `sizes`, whose rows are each axis's intervals and its order."""
