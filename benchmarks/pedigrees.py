@@ -1,6 +1,8 @@
 """From a list of people to everyone's risk, beside building and solving the network in pyAgrum."""
 
 import itertools
+from functools import partial
+from operator import mul
 
 import numpy as np
 
@@ -57,55 +59,58 @@ def with_knotwork(parents, affected):
     return [risks[person].affected for person in parents]
 
 
-def with_agrum(parents, affected):
-    """The network of `Pedigree.network`: a genotype and a phenotype for each person."""
+def with_agrum(engine, phenotypes, parents, affected):
+    """With `phenotypes`, the network of `Pedigree.network`. Without, the smaller one that `risks`
+    solves, which has only genotypes and takes each known status as a likelihood.
+    """
 
     def offspring(sperm, egg):
         return [(1 - sperm) * (1 - egg), sperm * (1 - egg) + (1 - sperm) * egg, sperm * egg]
 
     mendel = [p for pair in itertools.product([0, 0.5, 1], repeat=2) for p in offspring(*pair)]
-    outcomes = [p for chance in PENETRANCE for p in (chance, 1 - chance)]
+    chances = {True: list(PENETRANCE), False: [1 - chance for chance in PENETRANCE]}
     net = gum.BayesNet()
-    genotypes = {person: net.add(f"{person}_genotype", 3) for person in parents}
-    phenotypes = {person: net.add(f"{person}_phenotype", 2) for person in parents}
+    nodes = {person: net.add(f"{person}_genotype", 3) for person in parents}
     for person, pair in parents.items():
         for parent in filter(None, pair):
-            net.addArc(genotypes[parent], genotypes[person])
-        net.addArc(genotypes[person], phenotypes[person])
-        net.cpt(genotypes[person]).fillWith(mendel if pair[0] else offspring(FREQUENCY, FREQUENCY))
-        net.cpt(phenotypes[person]).fillWith(outcomes)
-    return net, phenotypes, {phenotypes[person]: int(not ill) for person, ill in affected.items()}
-
-
-def solved_by_agrum(engine, parents, affected):
-    net, phenotypes, evidence = with_agrum(parents, affected)
+            net.addArc(nodes[parent], nodes[person])
+        net.cpt(nodes[person]).fillWith(mendel if pair[0] else offspring(FREQUENCY, FREQUENCY))
+    for person in parents if phenotypes else ():
+        genotype, nodes[person] = nodes[person], net.add(f"{person}_phenotype", 2)
+        net.addArc(genotype, nodes[person])
+        net.cpt(nodes[person]).fillWith([p for chance in PENETRANCE for p in (chance, 1 - chance)])
     inference = engine(net)
-    inference.setEvidence(evidence)
+    for person, ill in affected.items():
+        inference.addEvidence(nodes[person], int(not ill) if phenotypes else chances[ill])
     inference.makeInference()
-    return [inference.posterior(node).tolist()[0] for node in phenotypes.values()]
+    weights = (1, 0) if phenotypes else PENETRANCE
+    return [
+        affected.get(person, sum(map(mul, inference.posterior(node).tolist(), weights)))
+        for person, node in nodes.items()
+    ]
 
 
-def compared(size, cousin_marriages=0, engines=("LazyPropagation", "ShaferShenoyInference")):
+def compared(size, cousin_marriages=0, peer=True):
     people = family(size, cousin_marriages)
-    ours, risks = timed(lambda: with_knotwork(*people), 15 if size < 1000 else 3)
+    ours, risks = timed(lambda: with_knotwork(*people), 15 if size < 1000 else 2)
     row = {
         "people": f"{size:,}",
         "cousin marriages": cousin_marriages,
         "knotwork, ms": 1000 * ours,
         "µs a person": 1e6 * ours / size,
     }
-    runs = [
-        timed(lambda e=engine: solved_by_agrum(getattr(gum, e), *people), 3 if size < 1000 else 1)
-        for engine in engines
-    ]
-    if runs:
-        theirs, answers = min(runs, key=lambda run: run[0])
-        row["pyAgrum's faster engine, ms"], row["ratio"] = 1000 * theirs, theirs / ours
-        row["largest difference"] = float(np.abs(np.subtract(risks, answers)).max())
+    for phenotypes, name in [(True, "with phenotypes"), (False, "genotypes only")] * peer:
+        theirs, answers = min(
+            timed(partial(with_agrum, engine, phenotypes, *people), 3 if size < 1000 else 1)
+            for engine in (gum.LazyPropagation, gum.ShaferShenoyInference)
+        )
+        row[f"pyAgrum {name}, ms"], row[f"ratio {name}"] = 1000 * theirs, theirs / ours
+        difference = float(np.abs(np.subtract(risks, answers)).max())
+        row["largest difference"] = max(difference, row.get("largest difference", 0.0))
     return row
 
 
 def main():
     rows = [compared(200, 5), compared(200), compared(1000)]
-    rows += [compared(size, engines=()) for size in (10_000, 100_000)]
-    print_table("Every risk in a family", rows)
+    rows += [compared(size, peer=False) for size in (10_000, 100_000)]
+    print_table("Every risk in a family, beside pyAgrum's faster engine", rows)

@@ -131,6 +131,12 @@ def test_a_file_too_large_to_read_is_not_written(read_text, tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
+def test_a_file_of_countless_elements_is_held_to_the_memory_limit(read_text, monkeypatch):
+    monkeypatch.setenv("KNOTWORK_MEMORY_LIMIT", "200MB")
+    with pytest.raises(kw.TooLargeError, match="Reading it needs"):
+        read_text("xml.gz", gzip.compress(b"<BIF>" + b"<a/>" * 2**20, 1))
+
+
 def test_a_file_past_the_first_read(read_text):
     padded = UAI.replace("0.8 0.3", "0.8" + " " * (5 * 2**20) + "0.3").encode()
     net = read_text("uai.gz", gzip.compress(padded, 1))

@@ -100,6 +100,13 @@ def test_a_lone_marker_is_the_locus(save, cells):
     assert family.risks(RECESSIVE)["4"].genotype["A/A"] == 1
 
 
+def test_a_marker_with_other_alleles_is_not_guessed_at(save):
+    path = save("a.ped", extended(PED, ["1 2"] * 5))
+    with pytest.raises(kw.KnotworkError, match=r"alleles '1', '2'.*marker 0"):
+        Pedigree.read(path).risks(RECESSIVE)
+    assert_is_the_family(Pedigree.read(path, marker=0))
+
+
 def test_one_marker_of_several(save):
     path = save("a.ped", extended(PED, ["1 2 0 0"] * 4 + ["1 1 a A"]))
     with pytest.warns(UserWarning, match="2 markers"):
@@ -190,6 +197,13 @@ def test_a_sheet_and_a_locus_with_everything(save):
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), rtol=1e-8, atol=0)
     with pytest.warns(UserWarning, match="'Panel', 'Sweat chloride'"):
         Pedigree.read(save("a.csv", sheet)).risks(RECESSIVE, liability={})
+
+
+def test_a_density_fitted_to_values(save):
+    values = stats.norm(100, 15).ppf([(rank + 0.5) / 200 for rank in range(200)]).tolist()
+    text = LOCUS.replace("normal = [100, 15]", f"fit = {values}")
+    density = Locus.read(save("a.toml", text)).measurements["sweat chloride"]["a/a"]
+    assert density.pdf(90) == pytest.approx(stats.norm(100, 15).pdf(90), rel=0.15)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ LARGEST_FILE = 2**28
 
 _SMALL_FILE = 2**22
 _MEMORY_PER_BYTE = 16
+_MEMORY_PER_MARK = 300  # Each bracket or semicolon may become a few Python objects.
 
 _MODULES = {
     ".json": "_json",
@@ -145,8 +146,21 @@ def _zipped(path: str | os.PathLike[str]) -> bool:
     return os.fspath(path).lower().endswith(".gz")
 
 
+def is_network_path(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's name is that of a network.
+
+    >>> is_network_path("alarm.BIF.gz"), is_network_path("visits.csv")
+    (True, False)
+    """
+    return _extension(path) in _MODULES
+
+
+def _extension(path: str | os.PathLike[str]) -> str:
+    return "." + os.fspath(path).lower().removesuffix(".gz").rpartition(".")[2]
+
+
 def _format_of(path: str | os.PathLike[str]) -> _Format:
-    extension = "." + os.fspath(path).lower().removesuffix(".gz").rpartition(".")[2]
+    extension = _extension(path)
     if extension not in _MODULES:
         raise FormatError(
             f"{os.fspath(path)}: the name of a network file must end in one of "
@@ -160,7 +174,10 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (FormatError, TooLargeError) as error:
-        raise type(error)(f"{os.fspath(path)}: {error}") from None
+        message = str(error)
+        if len(message) > 1000:  # It quotes a file in which a name or a cycle runs on and on.
+            message = f"{message[:600]} ... {message[-300:]}"
+        raise type(error)(f"{os.fspath(path)}: {message}") from None
 
 
 def _contents(path: str | os.PathLike[str]) -> bytes:
@@ -178,13 +195,15 @@ def _contents(path: str | os.PathLike[str]) -> bytes:
 
 def _within_limit(file: BufferedIOBase) -> bytes:
     data = file.read(_SMALL_FILE)
-    size = len(data)
-    if size < _SMALL_FILE:
+    if len(data) < _SMALL_FILE:
         return data
-    while piece := file.read(_SMALL_FILE):  # Measure a large file before any of it is kept.
-        size += len(piece)
+    size = marks = 0
+    while data:  # Measure a large file before any of it is kept.
+        size += len(data)
         _check_size(size)
-    require_memory(size * _MEMORY_PER_BYTE, "Reading it")
+        marks += len(data) - len(data.translate(None, b"<{[(;"))
+        data = file.read(_SMALL_FILE)
+    require_memory(size * _MEMORY_PER_BYTE + marks * _MEMORY_PER_MARK, "Reading it")
     file.seek(0)
     return file.read(size)
 

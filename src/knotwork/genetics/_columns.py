@@ -95,6 +95,17 @@ def _numbers(column: Column, header: str) -> dict[str, float]:
     return numbers
 
 
+def check_marker(locus: Locus, observations: Observations) -> None:
+    """Refuse a PED file's marker, whose genotypes come as tuples, if its alleles are foreign."""
+    marker = (written for written in observations.genotypes.values() if isinstance(written, tuple))
+    if foreign := {allele for genotype in marker for allele in genotype} - set(locus.alleles):
+        raise KnotworkError(
+            f"The file's marker has the alleles {listing(sorted(foreign))}, and the locus has "
+            f"{listing(locus.alleles)}. Name the locus's alleles as the file does or, if the "
+            "marker is another locus, choose marker 0."
+        )
+
+
 def observations_for(
     locus: Locus, observations: Observations, columns: Mapping[str, Column]
 ) -> Observations:

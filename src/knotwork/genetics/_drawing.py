@@ -103,7 +103,8 @@ def _lines(kinship: Kinship, sibships: Sibships, points: Mapping[Person, Point])
     lines: list[Any] = []
     bars: list[tuple[float, float, float]] = []
     for couple, children in sibships.items():
-        path, (middle, top) = _partnership(*sorted(points[p] for p in couple), points)
+        ends = [points[parent] for parent in couple]
+        path, (middle, top) = _partnership(min(ends), max(ends), points)
         related = forebears(couple[0]) & forebears(couple[1])
         for shift in (-0.03, 0.03) if related else (0,):
             lines.append([(x, y + shift) for x, y in path])

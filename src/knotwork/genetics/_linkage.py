@@ -47,7 +47,8 @@ def read_linkage(path: str, marker: int | None) -> list[Record]:
                 f"Line {number}",
                 family,
                 person,
-                *(None if parent == "0" else parent for parent in (father, mother)),
+                None if father == "0" else father,
+                None if mother == "0" else mother,
                 sex=SEXES.get(sex.lower()),
                 affected=None if quantitative or value is None else LINKAGE_STATUSES[f"{value:g}"],
                 genotype=_genotype(alleles[number][2 * chosen - 2 : 2 * chosen])

@@ -21,11 +21,13 @@ Floats = NDArray[np.float64]
 
 MODELS = ("genotype", "allele")
 
-_MOST_ALLELES_BY_GENOTYPE = 6
+_MOST_ALLELES_BY_GENOTYPE = 4
 
 
 def cheaper_model(locus: Locus) -> str:
-    """A sibship costs about k**6 / 8 by genotype, and k**5 by allele in three times the tables."""
+    """With k alleles a sibship costs about k**6 / 8 by genotype, and k**5 by allele, which also
+    has three times as many tables. Measured times cross at five alleles.
+    """
     return "genotype" if len(locus.alleles) <= _MOST_ALLELES_BY_GENOTYPE else "allele"
 
 

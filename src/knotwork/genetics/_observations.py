@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing, suggestion
-from ..variables import is_missing
+from ..variables import Continuous, is_missing
 from ._genotypes import ByGenotype, Genotype, label_of
 from ._kinship import Kinship, Person
 from ._locus import Locus
@@ -23,11 +23,11 @@ Floats = NDArray[np.float64]
 class Observations:
     """The arguments of `Pedigree.risks` that say what is known, as a family's file gives them."""
 
-    affected: Mapping[Person, bool] = field(default_factory=dict)
-    genotypes: Mapping[Person, Any] = field(default_factory=dict)
-    liability: Mapping[Person, Any] = field(default_factory=dict)
-    tests: Mapping[str, Mapping[Person, bool]] = field(default_factory=dict)
-    measurements: Mapping[str, Mapping[Person, float]] = field(default_factory=dict)
+    affected: Mapping[Any, bool] = field(default_factory=dict)
+    genotypes: Mapping[Any, Any] = field(default_factory=dict)
+    liability: Mapping[Any, Any] = field(default_factory=dict)
+    tests: Mapping[str, Mapping[Any, bool]] = field(default_factory=dict)
+    measurements: Mapping[str, Mapping[Any, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +139,7 @@ class Findings:
 
     def _add_measurements(self, name: str, densities: ByGenotype[Any], given: Any) -> None:
         values = {
-            person: _number(value, name, person)
+            person: _number(value, Continuous(name), person)
             for person, value in self._known(given, f"The measurement {name!r}")
         }
         if not values:
@@ -174,14 +174,11 @@ def _truth(value: Any, where: str, person: Person) -> bool:
     return bool(value)
 
 
-def _number(value: Any, name: str, person: Person) -> float:
+def _number(value: Any, measurement: Continuous, person: Person) -> float:
     try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise KnotworkError(f"The {name!r} of {person!r} must be a finite number, not {value!r}.")
-    return number
+        return measurement.check(value)
+    except KnotworkError as error:
+        raise KnotworkError(f"The measurement of {person!r}: {error}") from None
 
 
 def _log(chances: Floats) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ..variables import Discrete
-from ._columns import Column, observations_for
+from ._columns import Column, check_marker, observations_for
 from ._evidence import Evidence
 from ._kinship import Parents, Person, kinship_of
 from ._locus import Locus
@@ -109,6 +109,8 @@ class Pedigree:
         "auto" takes the cheaper.
         """
         inheritance, model = self._inheritance(locus, model)
+        if genotypes is None:
+            check_marker(locus, self._observations)
         given: dict[str, Any] = {
             "affected": affected,
             "genotypes": genotypes,

@@ -19,16 +19,35 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
 class Risk:
-    """One person's probability of being affected, and of each genotype.
+    """What is believed of one person."""
 
-    `observed` is their known status, or None. Where it is known, `affected` is 1 or 0.
-    """
+    __slots__ = ("_person", "_risks")
 
-    affected: float
-    genotype: ByGenotype[float]
-    observed: bool | None
+    def __init__(self, risks: "Risks", person: Person):
+        self._risks, self._person = risks, person
+
+    @property
+    def affected(self) -> float:
+        """The probability of being affected, which is 1 or 0 if that is known."""
+        return self._risks._affected[self._person]
+
+    @property
+    def observed(self) -> bool | None:
+        """Whether they are known to be affected, or None."""
+        return self._risks._observed.get(self._person)
+
+    @property
+    def genotype(self) -> ByGenotype[float]:
+        """The probability of each genotype, with the alleles in either order."""
+        risks, genotypes = self._risks, self._risks._locus.genotypes
+        own = genotypes.of(risks._locus.x_linked and risks._kinship.sex[self._person] == "male")
+        chances = risks._genotypes[self._person].tolist()
+        return ByGenotype(genotypes, dict(zip(own, chances, strict=True)))
+
+    def __repr__(self) -> str:
+        chances = ", ".join(f"{label_of(g)}: {p:.4g}" for g, p in self.genotype.items())
+        return f"<Risk of {self._person!r}: affected {self.affected:.4g}; {chances}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,12 +65,7 @@ class Risks(Mapping[Person, Risk]):
         if person not in self._genotypes:
             hint = suggestion(person, self._genotypes)
             raise NoSuchKeyError(f"{person!r} is not in the family.{hint}")
-        genotypes = self._locus.genotypes
-        own = genotypes.of(self._locus.x_linked and self._kinship.sex[person] == "male")
-        chances = dict(zip(own, self._genotypes[person].tolist(), strict=True))
-        return Risk(
-            self._affected[person], ByGenotype(genotypes, chances), self._observed.get(person)
-        )
+        return Risk(self, person)
 
     def __contains__(self, person: Any) -> bool:
         return person in self._genotypes

@@ -18,10 +18,10 @@ _HEADERS = {
     "father": ("father", "fatherid", "paternalid", "pat", "dad", "dadid", "sire"),
     "mother": ("mother", "motherid", "maternalid", "mat", "mom", "mum", "momid", "dam"),
     "sex": ("sex", "gender"),
-    "affected": ("affected", "affection", "affectionstatus", "phenotype", "status"),
+    "affected": ("affected", "affection", "affectionstatus", "phenotype", "status", "disease"),
     "genotype": ("genotype",),
     "liability": ("liability", "liabilityclass"),
-    "twins": ("twins", "twin", "mztwin", "identicaltwins"),
+    "twins": ("identicaltwins", "identicaltwin", "mztwins", "mztwin", "twins", "twin"),
 }
 _FOR_PEOPLE = {"name", "note", "notes", "comment", "comments"}
 
@@ -75,7 +75,7 @@ def read_sheet(cells: pd.DataFrame) -> list[Record]:
             affected.get(key),
             None if genotypes.get(key) in ("0/0", "./.", "?/?") else genotypes.get(key),
             classes.get(key),
-            _twin_mark(twins.get(key, "0"), places[row]),
+            _twin_mark(twins.get(key, "0"), headers.get("twins", ""), places[row]),
             others={header: column[row] for header, column in others.items()},
         )
         for row, key in enumerate(keys)
@@ -111,10 +111,14 @@ def _family(cell: str, place: str) -> str:
     return cell
 
 
-def _twin_mark(cell: str, place: str) -> str | None:
-    if cell.lower() in ("yes", "true", "y"):
+def _twin_mark(cell: str, header: str, place: str) -> str | None:
+    word = cell.lower()
+    if word in ("0", "no", "false", "n") or word.startswith("dz"):
+        return None
+    identical = word.startswith("mz") or not plain(header).startswith("twin")
+    if not identical or word in ("yes", "true", "y"):
         raise KnotworkError(
-            f"{place}: {cell!r} does not say whose twin this is, or whether identical. Give each "
-            "set of identical twins a mark of its own, such as MZ1."
+            f"{place}: {cell!r} does not say whose twin this is, and whether identical. Mark the "
+            "sets of identical twins MZ1, MZ2 and so on, and other twins DZ."
         )
-    return None if cell.lower() in ("0", "no", "false", "n") or cell[:2].lower() == "dz" else cell
+    return cell
