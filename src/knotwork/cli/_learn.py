@@ -71,7 +71,7 @@ def learn(table: Path, output: Path, no_report: bool, **given: Any) -> None:
     \b
     Example:
       knotwork learn abalone.csv -o abalone.json
-      knotwork learn visits.xlsx -o visits.json --discrete zip --tier age,sex --tier outcome
+      knotwork learn visits.xlsx -o visits.json --tier age,sex --tier outcome
     """
     from .. import learning
     from ..formats import check_writable, write

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from . import _options as options
+from ._terminal import progress_of
 
 
 @click.command()
@@ -42,7 +43,6 @@ def sample(
     import pyarrow as pa
 
     from ..formats import read
-    from ..progress import progress
     from ..tables import to_arrow, write_chunks
     from ._evidence import intervened, parse_evidence
 
@@ -55,5 +55,5 @@ def sample(
             yield pa.table({name: to_arrow(column) for name, column in frame.items()})
             advance(len(frame))
 
-    with progress("Sampling", rows) as advance:
+    with progress_of(output, "Sampling", rows) as advance:
         write_chunks(tables(), output, overlap=jobs != 1)

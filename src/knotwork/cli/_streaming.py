@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from ..inference import IgnoredCells
 from ..networks import Network
-from ..progress import progress
 from ..tables import Chunk, Reading, keeps_types, naming, read_chunks, write_chunks
+from ._terminal import progress_of
 
 
 def stream(
@@ -37,7 +37,7 @@ def stream(
             advance(chunk.done - done)
             done = chunk.done
 
-    with _ignored_in_all(), progress(title, 1.0) as advance:
+    with _ignored_in_all(), progress_of(output, title, 1.0) as advance:
         write_chunks(tables(), output, overlap=jobs != 1)
 
 

@@ -5,10 +5,14 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import click
+
+from ..progress import progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _STYLE = re.compile(r"\x1b\[\d+m")
@@ -34,6 +38,13 @@ def styled(text: str, **style: Any) -> str:
 def note(text: str) -> None:
     """Tell the user something that is not a result, on one line of standard error."""
     print(printable(" ".join(text.splitlines())), file=sys.stderr, flush=True)
+
+
+def progress_of(
+    output: Path | None, title: str, total: float
+) -> AbstractContextManager[Callable[[float], None]]:
+    """A progress bar for writing a file. Rows on standard output would run into it."""
+    return progress(title, total) if output else nullcontext(lambda amount: None)
 
 
 def print_json(value: object) -> None:
