@@ -37,6 +37,12 @@ def test_constraints_hold(knotwork, rows):
     assert not [arc for arc in arcs if arc[0] in ("wet", "rain") and arc[1] in ("snails", "depth")]
 
 
+def test_an_error_gives_the_line(knotwork):
+    Path("rows.csv").write_text("a,b\n1,x\n\n7,y\n")
+    (error,) = knotwork("learn rows.csv -o model.json --bounds a=0..5", status=1).notes
+    assert "Line 4, column 'a'" in error
+
+
 def test_the_demo_answers_both_ways(knotwork):
     out = knotwork("demo").out
     lean, heavy, everyone, fast = map(float, re.findall(r"mean ([\d.]+)", out))

@@ -140,6 +140,12 @@ def test_an_invalid_cell_is_named_or_counted(variable, good, bad):
     pd.testing.assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("column", ["Net weight (g)", "net.weight_(g)", "net_weight_\uff08g\uff09"])
+def test_a_nearly_right_name_is_never_just_unobserved(column):
+    with pytest.raises(KnotworkError, match="only in case or spacing"):
+        encode({"x": ["low"], column: [1]}, [LEVEL, Continuous("net_weight_(g)")])
+
+
 def test_an_unused_category_need_not_be_a_state():
     assert codes(pd.Categorical(["mid"], categories=["other", "mid"]), LEVEL) == [1]
 

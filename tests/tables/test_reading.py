@@ -60,6 +60,7 @@ VARIANTS = {
     "capitals": CLEAN.replace("3,yes", "3,YES "),
     "separate accents": CLEAN.replace("130,Zü", "130,Zu\u0308"),
     "typeset minus": CLEAN.replace("-", "\u2212"),
+    "wide letters": CLEAN.replace("3,yes", "\uff13,\uff59es"),
     "exponent": CLEAN.replace("2.5", "25E-1"),
 }
 
@@ -154,6 +155,15 @@ def test_sheets_are_chosen_and_their_rows_named(tmp_path):
         read_table(path, sheet="b")
 
 
+def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "x")
+        sheet.write("XFD1048576", 1)
+    with pytest.raises(TooLargeError, match="column XFD and row 1,048,576"):
+        read_table(tmp_path / "t.xlsx")
+
+
 MEASURED = "x,y\n" + "".join(f"{n}.5,a\n" for n in range(30))
 
 
@@ -230,6 +240,11 @@ def test_cells_of_a_column(saved, content, options, expected):
 def test_short_spellings_stay_apart_and_are_asked_about(saved):
     with pytest.warns(UserWarning, match="'FF', 'Ff', 'ff'"):
         assert read_table(saved("g,n\nFF,1\nFf,2\nff,3\n"))["g"].tolist() == ["FF", "Ff", "ff"]
+
+
+def test_a_state_with_a_full_stop_is_asked_about(saved):
+    with pytest.warns(UserWarning, match="'low', 'low.'"):
+        read_table(saved("g,n\nlow,1\nlow.,2\n"))
 
 
 def test_known_variables_settle_doubts(saved):

@@ -9,6 +9,7 @@ from knotwork import Continuous, Discrete, KnotworkError
 from knotwork.tables import encode, infer_variables
 
 ROWS = 60
+CODES = [f"{n:03}" for n in range(90, 115)]
 MEASURES = np.random.default_rng(0).gamma(2, size=ROWS).round(3)
 
 
@@ -28,7 +29,7 @@ def cycle(*labels):
         (cycle("ff", "Ff", "FF"), Discrete("x", ["FF", "Ff", "ff"])),
         (cycle("aabb", "AaBb", "AABB"), Discrete("x", ["AABB", "AaBb", "aabb"])),
         (cycle("10", "9", "many"), Discrete("x", ["9", "10", "many"])),
-        (cycle(*(f"{n:03}" for n in range(25))), Discrete("x", [f"{n:03}" for n in range(25)])),
+        (cycle(*CODES), Discrete("x", CODES)),
         (pd.cut(MEASURES, [0, 1, 99]), Discrete("x", ["(0, 1]", "(1, 99]"])),
     ],
 )
@@ -50,6 +51,7 @@ def test_integers_that_pandas_made_floats_are_integers():
         ("x", np.arange(ROWS)[::-1] + 1000, "identifier"),
         ("x", [f"P{row}" for row in range(ROWS)], "identifier"),
         ("patient_id", cycle(*range(0, 90, 3)), "identifier"),
+        ("visit_date", 45_000 + 3 * np.arange(ROWS), "date"),
         ("x", pd.date_range("2024-01-01", periods=ROWS), "date"),
         ("x", cycle(datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)), "date"),
         ("x", cycle("2024-01-31", "2024-02-01T10:30:00+01:00"), "date"),

@@ -110,7 +110,7 @@ def _read(
 
     labels = [*discrete, *ignore]
     labels += _names(labels, ())
-    frame = read_table(table, missing, decimal=decimal, discrete=labels, sheet=sheet)
+    frame = read_table(table, missing, decimal=decimal, discrete=labels, sheet=sheet, numbered=True)
     columns = frame.columns.tolist()
     for name in _names(ignore, columns):
         if name not in columns:

@@ -20,7 +20,18 @@ from ..errors import KnotworkError, suggestion
 from ._terminal import note
 
 # The command `name` is the function `name` in the module `_name`.
-_COMMANDS = ("demo", "learn", "query", "predict", "impute", "sample", "info", "convert", "pedigree")
+_COMMANDS = (
+    "demo",
+    "learn",
+    "query",
+    "predict",
+    "impute",
+    "sample",
+    "info",
+    "convert",
+    "pedigree",
+    "explore",
+)
 
 
 class _Commands(click.Group):

@@ -22,8 +22,9 @@ from ._labels import (
     MISSING_NUMBERS,
     PADDED,
     UNKNOWN,
+    alike,
     are_strays,
-    case_variants,
+    caseless,
     is_id_name,
     match_states,
     merge_spellings,
@@ -239,10 +240,11 @@ class Interpreter:
             truths = [None if x in gaps else x.lower() == "true" for x in column.labels]
             return pa.array(truths).take(column.codes)
         merged = merge_spellings(counts)
-        alike = case_variants(dict.fromkeys(merged.values()))
-        if alike and self._asks and 2 * len(counts) <= max(counts.total(), 40):
+        states = dict.fromkeys(merged.values())
+        asks = self._asks and 2 * len(counts) <= max(counts.total(), 40)  # Not about free text.
+        if asks and (near := alike(states, lambda state: caseless(state).rstrip("."))):
             warnings.warn(
-                f"Column {column.name!r}: are {listing(alike[0])} different states? They are kept "
+                f"Column {column.name!r}: are {listing(near[0])} different states? They are kept "
                 "apart; if they are one, spell them alike.",
                 stacklevel=2,
             )

@@ -1,5 +1,6 @@
 """Labels into state positions and cells into floats, checked once so that kernels need not."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -92,7 +93,8 @@ def near_names(columns: list[str], variables: Collection[str]) -> dict[str, str]
 
 
 def _bare(name: str) -> str:
-    return "".join(caseless(name).replace("_", " ").replace("\ufeff", "").split())
+    """A name without case or spacing, for which programs also write _, and . or - between words."""
+    return re.sub(r"[ _\ufeff]|(?<=[^\W\d])[.-](?=[^\W\d])", "", caseless(name))
 
 
 def _encode_states(

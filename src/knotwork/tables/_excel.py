@@ -1,7 +1,9 @@
 """One sheet of an Excel workbook, as text cells like those of a CSV file."""
 
+import re
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,17 +19,18 @@ from ._header import HEAD_ROWS, column_names, find_header
 from ._labels import NUMBER, tidy
 
 _MEMORY_PER_BYTE = 4
+_MEMORY_PER_CELL = 64
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^>/]*>')
+_FILLED_ROW = re.compile(rb'<row r="(\d{1,9})"[^>/]*>(?:<c [^>]*/>)*+<c ')
 
 
 def read_excel(path: Path, sheet: str | None) -> Iterator[Cells]:
     """The rows below the header of a sheet, by default the first that holds a table."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        require_memory(_MEMORY_PER_BYTE * size, "Reading this workbook")
+        _check_size(path)
         book = fastexcel.read_excel(path)
         table = _text(book, _choose(book, sheet))
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, fastexcel.FastExcelError) as error:
         reason = str(error).splitlines()[0]
         raise FormatError(f"This is not a whole .xlsx workbook ({reason}).") from None
     head = zip(*(column[:HEAD_ROWS].to_pylist() for column in table.columns), strict=True)
@@ -35,6 +38,20 @@ def read_excel(path: Path, sheet: str | None) -> Iterator[Cells]:
     place = find_header(rows)
     cells = Cells(table, pd.RangeIndex(1, len(table) + 1))[place + 1 :]
     yield named(cells, column_names(rows, place, f"Row {place + 1}"))
+
+
+def _check_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        require_memory(_MEMORY_PER_BYTE * size, "Reading this workbook")
+        for name in archive.namelist():
+            # A sheet is loaded as a full rectangle, which one stray cell can make vast.
+            xml = archive.read(name) if "worksheets/" in name else b""
+            rows = max(map(int, _FILLED_ROW.findall(xml)), default=0)
+            last = max(set(_FILLED_CELL.findall(xml)), key=lambda x: (len(x), x), default=b"")
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+            what = f"Reading a sheet with cells as far as column {last.decode()} and row {rows:,}"
+            require_memory(_MEMORY_PER_CELL * rows * columns, what)
 
 
 def _choose(book: fastexcel.ExcelReader, sheet: str | None) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from ..variables import Discrete, Label, is_missing
 
@@ -34,6 +34,7 @@ MISSING_NUMBERS = frozenset(
 )
 """How people and programs spell a missing number, in lower case."""
 
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # Full-width forms of ASCII.
 _IS_NUMBER = re.compile(rf"(?!{PADDED}\Z){NUMBER}", re.ASCII).fullmatch
 
 
@@ -56,8 +57,8 @@ def tidy(label: Label) -> str:
 
 
 def caseless(label: Label) -> str:
-    """A label without its case or its spacing."""
-    return " ".join(tidy(label).casefold().split())
+    """A label without its case, its spacing or the width of its letters."""
+    return " ".join(tidy(label).translate(_NARROW).casefold().split())
 
 
 def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
@@ -101,20 +102,21 @@ def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     {'Yes': 'yes', 'yes': 'yes', 'Ff': 'Ff', 'ff': 'ff'}
     """
     merged = {}
-    for forms in case_variants(counts):
-        word = forms[0].lower()
+    for forms in alike(counts, lambda spelling: spelling.translate(_NARROW).lower()):
+        narrow = {form.translate(_NARROW) for form in forms}
+        word = min(narrow).lower()
         plain = {word, word.upper(), word.capitalize(), word.title()}
         # One form such as AaBb shows that case has a meaning, also in AABB and aabb.
-        if re.search(r"[^\W\d_]{3}", word) and plain.issuperset(forms):
+        if len(narrow) == 1 or (re.search(r"[^\W\d_]{3}", word) and narrow <= plain):
             merged.update(dict.fromkeys(forms, max(forms, key=counts.__getitem__)))
     return {spelling: merged.get(spelling, spelling) for spelling in counts}
 
 
-def case_variants(spellings: Mapping[str, object]) -> list[list[str]]:
-    """The groups of spellings that differ only in case."""
+def alike(spellings: Iterable[str], key: Callable[[str], str]) -> list[list[str]]:
+    """The groups of two or more spellings that have the same key."""
     groups = defaultdict(list)
     for spelling in spellings:
-        groups[spelling.lower()].append(spelling)
+        groups[key(spelling)].append(spelling)
     return [forms for forms in groups.values() if len(forms) > 1]
 
 

@@ -34,6 +34,7 @@ def read_table(
     decimal: str | None = None,
     discrete: str | Iterable[str] = (),
     sheet: str | None = None,
+    numbered: bool = False,
 ) -> pd.DataFrame:
     """The table in a CSV, TSV, Parquet or xlsx file, as a pandas frame.
 
@@ -45,6 +46,7 @@ def read_table(
     - `decimal`: "." or ",", for a file in which 1,234 could be either.
     - `discrete`: columns of labels, in which a word among numbers is no mistake.
     - `sheet`: the name of a workbook's sheet.
+    - `numbered`: index the rows by their lines in the file, which later errors then give.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -56,7 +58,8 @@ def read_table(
     """
     if missing is not None:
         missing = [str(spelling).strip() for spelling in names_of(missing)]
-    return _read_whole(Path(path), Reading(missing, decimal, names_of(discrete), sheet), {})
+    frame = _read_whole(Path(path), Reading(missing, decimal, names_of(discrete), sheet), {})
+    return frame if numbered else frame.reset_index(drop=True)
 
 
 def read_for(
@@ -64,7 +67,7 @@ def read_for(
 ) -> pd.DataFrame:
     """A whole file, in which the columns of these variables are read as their values."""
     named = {variable.name: variable for variable in variables}
-    return _read_whole(Path(path), Reading(discrete=list(discrete)), named)
+    return _read_whole(Path(path), Reading(discrete=list(discrete)), named).reset_index(drop=True)
 
 
 def read_cells(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -90,11 +93,12 @@ def _read_whole(path: Path, reading: Reading, variables: Mapping[str, Variable])
             size += part.table.nbytes
             require_memory(_MEMORY_PER_BYTE * size / part.done, "Reading the whole table")
         cells = source.renamed(joined(parts))
-        frame = source.frame(cells, cells.table.column_names).reset_index(drop=True)
+        frame = source.frame(cells, cells.table.column_names)
     for name in variables.keys() & set(frame.columns) if source.is_text else ():
         if isinstance(frame[name].dtype, pd.CategoricalDtype):
             with suppress(pa.ArrowException):  # States of mixed types stay categories.
-                frame[name] = column_from_arrow(pa.array(frame[name]).dictionary_decode())
+                plain = column_from_arrow(pa.array(frame[name]).dictionary_decode())
+                frame[name] = plain.set_axis(frame.index)
     return frame
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ from ._labels import (
 
 _FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
 _MOSTLY = 0.8
+_EARLIEST_SERIAL = 10_000  # A date as a number is days since 1900, seconds since 1970, or 20240131.
+_is_date_name = re.compile(r"(?i:(?<![a-z])(?:date|datetime|timestamp)(?![a-z]))|[a-z]Date$").search
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,8 @@ def _kind(frame: pd.DataFrame, name: str) -> str:
     if cells.dtype.kind in "iuf" and any(
         part.nunique() > MOST_LEVELS for part in (cells.iloc[:1000], cells)
     ):
+        if _is_date_name(name) and cells.min() > _EARLIEST_SERIAL:
+            return "date"
         return "identifier" if _numbers_rows(cells) else "continuous"
     counts = _counts(cells)
     if len(counts) < 2:
@@ -197,7 +202,7 @@ def _discrete(cells: pd.Series) -> Discrete:
 
 def _order(label: Label) -> tuple[bool, Any, str]:
     """Numbers by size, then text by alphabet: the states do not depend on the order of the rows."""
-    value = value_of(label)
+    value = value_of(label.lstrip("0") or "0" if isinstance(label, str) else label)
     return (False, value, str(label)) if isinstance(value, Real) else (True, 0, str(label))
 
 

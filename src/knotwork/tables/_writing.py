@@ -71,8 +71,10 @@ def _parquet(path: Path, schema: pa.Schema) -> Iterator[Write]:
 def _text(path: Path | None, schema: pa.Schema) -> Iterator[Write]:
     name = path.name.lower() if path else ""
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
-    opened: Any = nullcontext(sys.stdout.buffer)
-    if path:
+    opened: Any
+    if path is None:
+        opened = nullcontext(sys.stdout.buffer)
+    else:
         opened = gzip.GzipFile(path, "wb", 1, mtime=0) if name.endswith(".gz") else path.open("wb")
 
     def write(table: pa.Table) -> None:
