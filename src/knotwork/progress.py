@@ -1,6 +1,7 @@
 """A progress bar for long work, on standard error and only when that is a terminal."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ Watcher = Callable[[str, float, float | None], None]
 """Takes a piece of work's title, the amount done so far, and the total if that is known."""
 
 _WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+_SCREEN = threading.Lock()  # Held by the outermost piece of work, which alone shows a bar.
 _QUIET_SECONDS = 0.5  # Work that ends sooner shows nothing.
 
 
@@ -48,18 +50,19 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
 
 @contextmanager
 def _bar(title: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    if sys.stderr is None or not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty() or not _SCREEN.acquire(blocking=False):
         yield lambda amount: None
         return
 
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(escape(title), total=total)
-    start = time.monotonic()
     with ExitStack() as shown:
+        shown.callback(_SCREEN.release)
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        task = bar.add_task(escape(title), total=total)
+        start = time.monotonic()
 
         def advance(amount: float) -> None:
             bar.advance(task, amount)

@@ -2,25 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import ImpossibleEvidenceError, KnotworkError, TooLargeError
+from ..errors import ImpossibleEvidenceError, TooLargeError
 from ..factors import Categorical, Density
-from ..inference import Posterior
-from ..networks import BayesianNetwork, Network
+from ..networks import Network
 from ..plotting import Card, diagram_of, require_drawable, span
 from ..variables import Discrete
-from ._findings import Finding, read_findings
+from ._findings import read_findings
+from ._questions import Questions
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MOST_STATES = 100_000  # Every update carries a number for each.
 
 _LEAST_CELLS = 80
-_MOST_SUSPECTS = 60  # Finding a conflict takes one query for each finding.
 
 
 class Model:
@@ -35,9 +34,8 @@ class Model:
                 f"{states:,}. Query the variables that you need."
             )
         self._net = net
-        prior = net.query()
-        priors = prior.marginals()
-        self._log_total = prior.log_evidence  # A Markov network's is not 0.
+        priors = net.query().marginals()
+        self._questions = Questions(net)
         self._labels = {name: _labels(variable) for name, variable in discrete.items()}
         self._points = {name: _points(p) for name, p in priors.items() if name not in discrete}
         diagram = diagram_of(net, priors)
@@ -59,37 +57,20 @@ class Model:
         }
 
     def answer(self, request: object) -> dict[str, Any]:
-        """The beliefs under a list of findings, or the few of them that cannot all hold."""
+        """The beliefs under a list of findings, or the few of them that cannot all hold.
+
+        A continuous variable that has an exact value has None for its belief.
+        """
         findings = read_findings(request, self._net.variables, self._labels)
         try:
-            posterior = self._query(findings)
-            marginals = posterior.marginals()
+            posterior, log_evidence = self._questions.ask(findings)
         except ImpossibleEvidenceError:
-            return {"conflict": [finding.name for finding in self._conflict(findings)]}
-        beliefs = []
+            return {"conflict": [finding.name for finding in self._questions.conflict(findings)]}
+        marginals, beliefs = posterior.marginals(), []
         for name in self._net.variables:
-            known = name in marginals or name in self._labels
-            belief = (marginals.get(name) or posterior[name]) if known else None
-            beliefs.append(self._belief(name, belief))
-        return {"logEvidence": posterior.log_evidence - self._log_total, "beliefs": beliefs}
-
-    def _query(self, findings: Sequence[Finding]) -> Posterior:
-        net = self._net
-        if forced := {finding.name: finding.value for finding in findings if finding.forced}:
-            if not isinstance(net, BayesianNetwork):
-                raise KnotworkError("A Markov network has no causes, so it takes no interventions.")
-            net = net.do(forced)
-        return net.query({f.name: f.value for f in findings if not f.forced})
-
-    def _conflict(self, findings: list[Finding]) -> list[Finding]:
-        """Leave out each finding in turn, for good if the rest are still impossible."""
-        for suspect in findings if len(findings) <= _MOST_SUSPECTS else ():
-            rest = [finding for finding in findings if finding is not suspect]
-            try:
-                self._query(rest).log_evidence  # noqa: B018
-            except ImpossibleEvidenceError:
-                findings = rest
-        return findings
+            belief = marginals.get(name) or (posterior[name] if name in self._labels else None)
+            beliefs.append(belief and self._belief(name, belief))
+        return {"logEvidence": log_evidence, "beliefs": beliefs}
 
     def _card(self, card: Card, prior: Categorical | Density) -> dict[str, Any]:
         name = card.variable.name
@@ -106,8 +87,7 @@ class Model:
             "prior": self._belief(name, prior),
         }
 
-    def _belief(self, name: str, belief: Categorical | Density | None) -> dict[str, Any] | None:
-        """None stands for a continuous variable that is observed exactly, or set by force."""
+    def _belief(self, name: str, belief: Categorical | Density) -> dict[str, Any]:
         if isinstance(belief, Density):
             return {
                 "below": belief.cdf(self._points[name]).round(7).tolist(),
@@ -115,8 +95,6 @@ class Model:
                 "std": belief.std(),
                 "quantiles": belief.ppf(QUANTILES).tolist(),
             }
-        if belief is None or name not in self._labels:
-            return None
         return {"shares": belief.probabilities.tolist()}
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_CURVES = 50
 _MOST_BARS = 40
+_SLICES = 90
 
 
 def plot_categorical(distribution: Categorical, ax: "Axes | None" = None) -> "Axes":
@@ -120,17 +121,23 @@ def plot_joint_density(joint: JointDensity, ax: "Axes | None" = None) -> "Axes":
     if len(names) == 1:
         return plot_density(joint.marginal(*names), ax)
     first, second = sorted(joint.variables, key=lambda variable: isinstance(variable, Discrete))
-    x = np.linspace(*span(joint.marginal(first)), 120)
+    ends, other = span(joint.marginal(first)), joint.marginal(second)
     if isinstance(second, Discrete):
         require_few_curves(len(second), second.name)
-        states = [state for state in second.states for _ in x]
-        heights = joint.pdf({first.name: np.tile(x, len(second)), second.name: states})
-        columns = heights.reshape(-1, len(x)).T
-        return plot_curves(first.name, x, columns, second.name, second.states, ax)
-    xs, ys = np.meshgrid(x, np.linspace(*span(joint.marginal(second)), 120))
-    heights = joint.pdf({first.name: xs.ravel(), second.name: ys.ravel()}).reshape(xs.shape)
+        values, weights = second.states, other.probabilities
+    else:
+        values = np.linspace(*span(other), _SLICES).tolist()
+        weights = other.pdf(values)
+    # One query gives a whole slice, where the joint's own pdf would take one for each point.
+    x, _ = outline(joint.marginal(first), ends, 200)
+    heights = np.zeros((len(values), len(x)))
+    for row in np.flatnonzero(weights):
+        along = joint._posterior.given({second.name: values[row]})[first.name]
+        heights[row] = weights[row] * outline(along, ends, 200)[1]
+    if isinstance(second, Discrete):
+        return plot_curves(first.name, x, heights.T, second.name, values, ax)
     ax = chart(ax, first.name, second.name, height=4.8)
-    colour_bar(ax, ax.contourf(xs, ys, heights, levels=12, cmap=SHADES), "density")
+    colour_bar(ax, ax.contourf(x, values, heights, levels=12, cmap=SHADES), "density")
     return ax
 
 

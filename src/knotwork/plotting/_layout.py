@@ -7,7 +7,8 @@ import itertools
 import math
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ Link = tuple[int, int]
 
 _MARGIN = 14
 _SHAPE = 1.5  # The width over the height of a page or a screen.
+_SCREEN = 1100  # Nothing is gained by a page narrower than this.
+# Plain layers read best. They are folded only if they fill less than this share of a page, and
+# folding makes them this many times better otherwise.
+_FILLED, _FOLDING = 0.55, 1.15
+_FEW = 60  # So few boxes are laid out in a moment, and more ways are worth trying.
 _ARROW = 9  # The length of an arrow's head.
 
 # The time of a layered layout grows quickly with the number of layers that the links cross in all.
@@ -70,43 +76,72 @@ def require_drawable(boxes: int, links: int = 0) -> None:
 
 
 def lay_out(
-    sizes: Sequence[Size], links: Sequence[Link], arrows: bool = True, gap: float = 34
+    sizes: Sequence[Size], links: Sequence[Link], arrows: bool = True, gap: float = 36
 ) -> Layout:
     """The layered layout that best fills a page. The links must form no directed cycle.
 
-    `gap` is the space between layers.
+    A wide graph may have its leaves staggered, and a deep one its layers folded together. `gap` is
+    the space between layers.
     """
     require_drawable(len(sizes), len(links))
-    crossed = _layers_crossed(len(sizes), links)
+    layers = _layers(len(sizes), links)
+    crossed = sum(layers[end] - layers[start] for start, end in links)
     single = [1] * len(links)
     if crossed > _LAYERED:
         return _run("neato", sizes, links, single, arrows, overlap="false", sep="+14", maxiter=60)
-    options: dict[str, Any] = {"nodesep": 18 / 72, "ranksep": gap / 72, "pack": 12}
+    options: dict[str, Any] = {"ranksep": gap / 72, "pack": 12}
     if crossed > _THOROUGH:
         options |= {"nslimit": 2, "nslimit1": 2, "mclimit": 0.3, "splines": "line"}
-    staggered = _staggered(links)
-    layouts = [
-        _run("dot", sizes, links, lengths, arrows, rankdir=direction, **options)
-        for lengths in ([single] if staggered == single else [single, staggered])
-        for direction in ("TB", "LR")
-    ]
-    return min(layouts, key=lambda layout: max(layout.width, _SHAPE * layout.height))
+
+    def best(plans: Iterable[Sequence[int]], apart: float) -> Layout:
+        layouts = (
+            _run("dot", sizes, links, lengths, arrows, rankdir=way, nodesep=apart / 72, **options)
+            for lengths in dict.fromkeys(map(tuple, plans))
+            for way in ("TB", "LR")
+        )
+        return min(layouts, key=_effort)
+
+    plain = best([single, _staggered(links)], apart=18)
+    page = _page_width(plain)
+    if crossed > _THOROUGH or plain.width * plain.height > _FILLED * page**2 / _SHAPE:
+        return plain
+    folds = (1.3, 1.5, 2, 3, max(math.sqrt(max(layers)), 1))
+    shifts = (0, 1) if len(sizes) <= _FEW else (0,)
+    # A link within a layer needs room to be seen.
+    folded = best((_folded(links, layers, n, shift) for n in folds for shift in shifts), apart=gap)
+    return folded if _FOLDING * _effort(folded) < _effort(plain) else plain
 
 
-def _layers_crossed(count: int, links: Sequence[Link]) -> int:
-    from graphlib import TopologicalSorter
+def _page_width(layout: Layout) -> float:
+    """The width of the smallest page that holds a layout."""
+    return max(layout.width, _SHAPE * layout.height)
 
+
+def _effort(layout: Layout) -> float:
+    """How hard a layout is to read: by how much it must shrink, and by the length of its lines."""
+    page = _page_width(layout)
+    ink = sum(np.hypot(*np.diff(route.curve, axis=0).T).sum() for route in layout.routes)
+    return float(max(page, _SCREEN) * (page + ink) ** 0.5)
+
+
+def _layers(count: int, links: Sequence[Link]) -> list[int]:
+    """Each box's depth below its parents. One with no parents lies just above its first child."""
     parents: dict[int, list[int]] = {box: [] for box in range(count)}
     for start, end in links:
         parents[end].append(start)
-    depths: dict[int, int] = {}
+    layers = [0] * count
     for box in TopologicalSorter(parents).static_order():
-        depths[box] = 1 + max((depths[parent] for parent in parents[box]), default=0)
-    # A box with no parents is drawn just above its first child, not in the top layer.
-    highest: dict[int, int] = {}
-    for start, end in links:
-        highest[start] = min(highest.get(start, count), depths[end] - 1)
-    return sum(depths[end] - highest[start] for start, end in links)
+        layers[box] = max((layers[parent] + 1 for parent in parents[box]), default=0)
+    for start, end in sorted(links, key=lambda link: -layers[link[1]]):
+        if not parents[start]:
+            layers[start] = layers[end] - 1
+    return layers
+
+
+def _folded(links: Sequence[Link], layers: Sequence[int], folds: float, shift: int) -> list[int]:
+    """The least layers that each link spans, if so many layers of a deep graph become one."""
+    merged = [(layer + shift) // folds for layer in layers]
+    return [int(merged[end] > merged[start]) for start, end in links]
 
 
 def _staggered(links: Sequence[Link]) -> list[int]:
@@ -159,5 +194,5 @@ def _run(
     return Layout(width, height, [(x, y) for x, y in (corners - origin).round().tolist()], routes)
 
 
-def _points(texts: Any) -> Floats:
+def _points(texts: Iterable[str]) -> Floats:
     return np.array([text.split(",") for text in texts], dtype=np.float64).reshape(-1, 2) * (1, -1)

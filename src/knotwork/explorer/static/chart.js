@@ -43,7 +43,7 @@ export class Chart {
     setText(this.caption, caption);
     const now = finding ? this.places(finding)[0] : this.middle();
     setAttributes(this.chart, { "aria-valuetext": caption, "aria-valuenow": now });
-    if (this.#hover) this.#read(this.#hover);
+    if (this.#hover !== undefined) this.#read(this.#hover);
   }
 
   draw(shapes) {
@@ -107,7 +107,7 @@ export class Chart {
   #move(pointer) {
     const place = this.nearest(this.#locate(pointer)[0]);
     if (this.#drag) this.#choose(place, this.#drag.anchor);
-    else this.#read({ pointer, place });
+    else this.#read(place);
   }
 
   #release() {
@@ -115,11 +115,11 @@ export class Chart {
     this.session.dragging = false;
   }
 
-  #read(hover) {
-    this.#hover = hover;
-    this.draw({ cursor: hover ? `M${this.xs[hover.place]} 0V${HEIGHT}` : "" });
-    if (hover) showTip(hover.pointer, ...this.reading(hover.place));
-    else showTip();
+  #read(place) {
+    this.#hover = place;
+    this.draw({ cursor: place === undefined ? "" : `M${this.xs[place]} 0V${HEIGHT}` });
+    if (place === undefined) showTip();
+    else showTip(this.element, ...this.reading(place));
   }
 
   #step(event) {

@@ -73,7 +73,7 @@ export class Density extends Chart {
     if (!this.belief) return [title, before];
     const { below, quantiles, std } = this.belief;
     const [low, , median, , high] = quantiles.map((value) => rounded(value, std));
-    const spread = `median ${median}, 90% from ${low} to ${high}`;
-    return [title, `${percent(below[place])} (${before})`, spread];
+    const chance = `${percent(below[place])} (${before})`;
+    return [title, chance, `median ${median}`, `90% from ${low} to ${high}`];
   }
 }

@@ -32,13 +32,17 @@ export function button(attributes, action, ...children) {
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** Show lines of text beside the pointer, or hide them if there are none. */
-export function showTip(pointer, ...lines) {
+/** Show lines of text under the card that holds an element, or hide them if there are none. */
+export function showTip(element, ...lines) {
   const tip = $("#tip");
   tip.hidden = !lines.length;
   if (tip.hidden) return;
   setText(tip, lines.join("\n"));
-  const side = (at, room) => (at > room ? `calc(${at - 14}px - 100%)` : `${at + 14}px`);
-  const [x, y] = [side(pointer.clientX, innerWidth - 340), side(pointer.clientY, innerHeight - 120)];
-  tip.style.transform = `translate(${x}, ${y})`;
+  // Reading the page's geometry now would lay it out in the middle of an update.
+  requestAnimationFrame(() => {
+    const { left, top, bottom, width } = element.closest(".card").getBoundingClientRect();
+    const x = clamp(left + (width - tip.offsetWidth) / 2, 4, innerWidth - tip.offsetWidth - 4);
+    const y = bottom + tip.offsetHeight + 10 < innerHeight ? bottom + 6 : top - tip.offsetHeight - 6;
+    tip.style.transform = `translate(${Math.round(x)}px, ${Math.round(Math.max(y, 4))}px)`;
+  });
 }

@@ -19,7 +19,7 @@ export class Rows {
         html("span", { class: "track" }, prior, bar),
         number,
       );
-      row.addEventListener("pointermove", (pointer) => this.#read({ pointer, place }));
+      row.addEventListener("pointerenter", () => this.#read(place));
       row.addEventListener("keydown", (event) => this.#step(event, place));
       return { row, bar, number };
     });
@@ -37,13 +37,13 @@ export class Rows {
       const chosen = finding?.states.includes(this.variable.states[place]) ?? false;
       setAttributes(row, { "aria-pressed": chosen });
     });
-    if (this.#hover) this.#read(this.#hover);
+    if (this.#hover !== undefined) this.#read(this.#hover);
   }
 
-  #read(hover) {
-    this.#hover = hover;
-    if (hover) showTip(hover.pointer, ...stateReading(this.variable, this.shares, hover.place));
-    else showTip();
+  #read(place) {
+    this.#hover = place;
+    if (place === undefined) showTip();
+    else showTip(this.element, ...stateReading(this.variable, this.shares, place));
   }
 
   #step(event, place) {

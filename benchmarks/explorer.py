@@ -1,0 +1,114 @@
+"""The explorer's time from a click or a drag to the frame that shows its answer."""
+
+import random
+import shutil
+import statistics
+
+from playwright.sync_api import sync_playwright
+
+import knotwork as kw
+from knotwork.explorer import Explorer
+
+from ._common import SHARED, print_table
+
+FRAME = 1000 / 60
+UPDATES = 40
+
+# The clock starts at the input event's own time stamp. It stops in the first task after the
+# browser has laid out and painted the frame that holds the answer.
+STOPWATCH = """() => {
+  const main = document.querySelector("main");
+  let started, finish;
+  window.arm = () => { window.lap = new Promise((resolve) => (finish = resolve)); };
+  for (const type of ["click", "pointerdown", "pointermove"])
+    addEventListener(type, (event) => (started = event.timeStamp), true);
+  new MutationObserver(() => {
+    if (main.ariaBusy === "true") return;
+    const [from, done, channel] = [started, finish, new MessageChannel()];
+    channel.port1.onmessage = () => done?.(performance.now() - from);
+    requestAnimationFrame(() => channel.port2.postMessage(0));
+  }).observe(main, { attributeFilter: ["aria-busy"] });
+}"""
+
+
+def lap(page, action, *arguments):
+    """The milliseconds from an action of the mouse to its frame."""
+    page.evaluate("arm()")
+    action(*arguments)
+    return page.evaluate("lap")
+
+
+def clicks(page):
+    """Click random states, with up to five findings at a time."""
+    chance, times = random.Random(0), []
+    boxes = [row.bounding_box() for row in page.locator(".state").all()]
+    for count in range(UPDATES):
+        if count % 5 == 0:
+            page.keyboard.press("c")
+            page.wait_for_timeout(100)
+        box = chance.choice(boxes)
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.mouse.down()
+        times.append(lap(page, page.mouse.up))
+    return times
+
+
+def drags(page, height=0.4):
+    """Drag across each density in turn, with no other finding, which is the most work."""
+    times, charts = [], page.locator(".density .chart").all()
+    steps = UPDATES // len(charts)
+    for chart in charts:
+        page.keyboard.press("c")
+        page.wait_for_timeout(100)
+        box = chart.bounding_box()
+        y = box["y"] + height * box["height"]
+        page.mouse.move(box["x"] + 0.2 * box["width"], y)
+        times.append(lap(page, page.mouse.down))
+        for step in range(1, steps):
+            x = box["x"] + (0.2 + 0.6 * step / steps) * box["width"]
+            times.append(lap(page, page.mouse.move, x, y))
+        page.mouse.up()
+    return times
+
+
+def ranges(page):
+    """Drag along the axes, which chooses ranges."""
+    return drags(page, height=0.9)
+
+
+def measure(browser, name, net, gestures):
+    rows = []
+    with Explorer(net) as explorer:
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.goto(explorer.url)
+        page.wait_for_selector("main[aria-busy=false]")
+        page.evaluate(STOPWATCH)
+        for mode, gesture in gestures:
+            page.click(f"#{mode}")
+            times = gesture(page)
+            median = statistics.median(times)
+            rows.append(
+                {
+                    "network": name,
+                    "gesture": f"{mode}: {gesture.__name__}",
+                    "median, ms": median,
+                    "90th percentile, ms": statistics.quantiles(times, n=10)[-1],
+                    "median, frames at 60 Hz": median / FRAME,
+                }
+            )
+        page.close()
+    return rows
+
+
+def main():
+    discrete = [("observe", clicks), ("intervene", clicks)]
+    hybrid = [("observe", drags), ("observe", ranges), ("intervene", drags)]
+    cases = [
+        ("alarm", kw.read(SHARED / "networks/alarm.bif.gz"), discrete),
+        ("abalone, learned", kw.learn(SHARED / "data/abalone.csv"), hybrid),
+        ("andes", kw.read(SHARED / "networks/andes.bif.gz"), discrete[:1]),
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        rows = [row for case in cases for row in measure(browser, *case)]
+    print_table("The explorer, from input to the painted frame, in headless Chromium", rows)
