@@ -179,6 +179,7 @@ MEASURED = "x,y\n" + "".join(f"{n}.5,a\n" for n in range(30))
         ("a,b\n1,2,3\n4\n", "Line 2 has 3 cells"),
         ("Title\na,b,a \n1,2,3\n", "Line 2: 2 columns are named 'a'"),
         ('a,b\n1,x\n2,"y\n3,z\n', "Line 3 opens a quotation mark"),
+        ("sex,age\nf,1\nsex,age\nm,2\n", "Line 3 repeats the header"),
         ("0.5,1.5\n2.5,3.5\n", "Line 1 holds numbers"),
         (MEASURED + "\ntwelve,a\n", "Line 33, column 'x': 'twelve'"),
         (MEASURED + '"1,5",a\n', "Line 32, column 'x': '1,5'"),
@@ -222,6 +223,10 @@ def test_files_that_are_not_what_their_names_say(saved, name):
         ("a,b\n" + "1,x\n" * 300 + "0x1F,x\n", {}, ["1"] * 300 + ["0x1F"]),
         (",a\n0,x\n1,y\n", {}, ["x", "y"]),
         ("Made,today\n\na,b\n1,2\n3,4\n", {}, [1, 3]),
+        ("Report,final\n\na,b\nx,u\ny,u\nx,v\n", {}, ["x", "y", "x"]),
+        ("Report, final\na,b,c\nx,u,u\ny,u,v\nx,v,v\n", {}, ["x", "y", "x"]),
+        ("a,b\n\nx,u\ny,v\ny,v\nx,u\n", {}, ["x", "y", "y", "x"]),
+        ("a;b\n" + "0,5;x\n" * 300 + "1.234;x\n", {}, [0.5] * 300 + [1234]),
         ("a,b\n\nx,1\ny,2\n", {}, ["x", "y"]),
         ("a,b\nx,\n,\n,1\n,\n", {}, ["x", None, None, None]),
         ("a,b\n", {}, []),
@@ -257,6 +262,12 @@ def test_known_variables_settle_doubts(saved):
     with pytest.warns(UserWarning, match="'Zone' as 'zone'"):
         columns = encode(path, variables).columns
     assert [column.tolist() for column in columns.values()] == [[1, 0], [1, -1], [1, 0]]
+
+
+def test_a_long_column_of_names(saved):
+    frame = read_table(saved("a,b\n" + "".join(f" P{n},1\n" for n in range(6000)) + "NA,2\n"))
+    assert frame["a"].dropna().tolist() == [f"P{n}" for n in range(6000)]
+    assert infer_variables(frame).skipped == {"a": "identifier"}
 
 
 def test_cells_as_text(saved):

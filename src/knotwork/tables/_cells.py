@@ -62,6 +62,7 @@ def data_rows(parts: Iterable[Cells], keep_inner: bool) -> Iterator[Cells]:
     gapped: set[int] = set()
     last = None
     for part in parts:
+        _refuse_second_header(part)
         empty = _empty_rows(part.table)
         count = int(empty.sum())
         gapped |= {p for p, column in enumerate(part.table.columns) if column.null_count > count}
@@ -90,6 +91,15 @@ def _empty_rows(table: pa.Table) -> NDArray[np.bool_]:
             break
         empty &= _blank(column)
     return empty
+
+
+def _refuse_second_header(cells: Cells) -> None:
+    names = cells.table.column_names
+    # Short names, such as 0, 1, 2 or A, B, C, may well be values too.
+    if len(names) > 1 and not names[0].isdigit() and max(map(len, names)) > 2:
+        row = pc.index(cells.table.column(0), names[0]).as_py()
+        if row >= 0 and [column[row].as_py() for column in cells.table.columns] == names:
+            raise FormatError(f"{cells.where(row)} repeats the header. Remove it.")
 
 
 def _refuse_totals(cells: Cells) -> None:

@@ -20,9 +20,11 @@ from ._frames import categorical, codes_of
 from ._labels import (
     MISSING,
     MISSING_NUMBERS,
+    NAMES_PROBE,
     PADDED,
     UNKNOWN,
     alike,
+    are_names,
     are_strays,
     caseless,
     is_id_name,
@@ -129,8 +131,10 @@ class Interpreter:
     def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
         """The text of a numeric column, with decimal points if the file has decimal commas."""
         text = cells.table[name]
-        if "," not in {*self._marks, self._reading.decimal} or self._plain(cells, name) is not None:
+        if "," not in {*self._marks, self._reading.decimal}:
             return text
+        if plain_numbers(text):
+            return pc.replace_substring(text, ",", ".")
         column = _Labels(cells, name, ())
         mark = self._mark(column)
         return pc.if_else(
@@ -140,18 +144,27 @@ class Interpreter:
         ).take(column.codes)
 
     def _plain(self, cells: Cells, name: str) -> pa.ChunkedArray | None:
+        """A column that needs no look at each of its labels, or else None."""
         text = cells.table[name]
         if isinstance(self._variables.get(name), Discrete):
             return None
         if self._missing:
             text = pc.if_else(pc.is_in(text, pa.array(self._missing)), None, text)
-        if (found := plain_numbers(text)) is None:
-            return None
-        numbers, gaps = found
-        self._gaps |= gaps
-        if pa.types.is_floating(numbers.type) and cells.separator:
-            self._marks.add(".")
-        return numbers
+        if found := plain_numbers(text):
+            numbers, mark, gaps = found
+            self._gaps |= gaps
+            if mark == "," or (mark and cells.separator):
+                self._marks.add(mark)
+            return numbers
+        if name not in self._variables and are_names(text[:NAMES_PROBE].to_pylist()):
+            text = pc.utf8_trim_whitespace(text)
+            gaps = (
+                {""}
+                if self._reading.missing is not None
+                else {"", *_NEVER_STATES, *_PERHAPS_STATES}
+            )
+            return pc.if_else(pc.is_in(text, pa.array(gaps)), None, text)
+        return None
 
     def _learn_from(self, column: _Labels) -> bool:
         """Whether a column is numeric. If so, its decimal mark and its gaps are noted."""

@@ -34,8 +34,8 @@ def find_header(rows: Sequence[Row]) -> int:
     full = [p for p in filled if len(rows[p]) >= width and all(rows[p][c] for c in needed)]
 
     for place in full[:10]:  # Notes as wide as the table end at an empty row.
-        if place > filled[0] and not any(rows[place - 1]) and _names_numbers(rows, place):
-            if not _names_numbers(rows, filled[0]):
+        if place > filled[0] and not any(rows[place - 1]) and _names_columns(rows, place):
+            if not _names_columns(rows, filled[0]):
                 return place
             break
     if not full or full[0] == filled[0]:
@@ -44,7 +44,7 @@ def find_header(rows: Sequence[Row]) -> int:
     above = [row for row in rows[:place] if any(row) and not row[0].startswith("#")]
     sparse = all(sum(map(bool, row)) <= max(1, len(used) // 2) for row in above)
     set_apart = sparse or not any(rows[place - 1])
-    if _names_numbers(rows, place) or (set_apart and not _is_data(rows, place)):
+    if _names_columns(rows, place) or (set_apart and not _is_data(rows, place)):
         return place
     return next((p for p in filled if p < place and sum(map(bool, rows[p])) > 1), filled[0])
 
@@ -61,12 +61,15 @@ def _is_data(rows: Sequence[Row], place: int) -> bool:
     )
 
 
-def _names_numbers(rows: Sequence[Row], place: int) -> bool:
-    """Whether a row is all words, and one of them stands above a column of numbers."""
+def _names_columns(rows: Sequence[Row], place: int) -> bool:
+    """Whether a row is all words, and stands above numbers or above labels that repeat."""
     if any(map(_is_number, rows[place])) or _is_data(rows, place):
         return False
-    for column, cell in enumerate(rows[place]):
-        below = [c for c in _below(rows, place, column) if c.lower() not in MISSING_NUMBERS]
+    columns = [_below(rows, place, column) for column in range(len(rows[place]))]
+    if all(rows[place]) and 2 * sum(c[0] in c[1:] for c in columns if c) > len(columns):
+        return True
+    for cell, cells in zip(rows[place], columns, strict=True):
+        below = [c for c in cells if c.lower() not in MISSING_NUMBERS]
         if cell.lower() not in MISSING_NUMBERS and below and all(map(_is_number, below)):
             return True
     return False

@@ -129,9 +129,28 @@ is_id_name = re.compile(
 ).fullmatch
 
 _AMOUNT = r"[+-]?\d[\d.,]*"
+_is_amount = re.compile(r"[\d\s.,'\u2019eE+\u2212-]*").fullmatch
 _is_dressed_number = re.compile(
     rf"-?[$€£¥] ?{_AMOUNT}|{_AMOUNT}(?:\s?[%$€£¥-]|\s[^\d\s]{{1,5}})|\({_AMOUNT}\)"
 ).fullmatch
+
+
+NAMES_PROBE = 5000
+
+
+def are_names(first: list[Label]) -> bool:
+    """Whether a long column's first cells show it to be names or free text, and not states.
+
+    That spares work on each of its labels, which are about as many as its rows.
+    """
+    if len(first) < NAMES_PROBE:
+        return False
+    words = (
+        label
+        for label in {cell for cell in first if isinstance(cell, str)}
+        if not _is_amount(label.strip()) and not _is_dressed_number(label)
+    )
+    return sum(1 for _ in words) > 0.9 * NAMES_PROBE
 
 
 def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: bool) -> bool:

@@ -51,24 +51,26 @@ def readings(label: str) -> set[str]:
     return {with_points(labels, mark)[0].as_py() for mark in fitting}
 
 
-def plain_numbers(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, set[str]] | None:
-    """The values of a column that leaves no doubt, and how it spells its gaps. Otherwise None.
+def plain_numbers(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, str | None, set[str]] | None:
+    """The values of a column that leaves no doubt, its decimal mark, and how it spells its gaps.
 
-    This is the quick way, for whole numbers and for those with a decimal point. The first cells
-    say which to try, because a cast that fails is slow.
+    This is the quick way, for numbers with no thousands marks; for any other column it gives None.
+    The first cells say what to try, because a cast that fails is slow.
     """
     probe = set(text[:_PROBE].to_pylist()) - {None}
     gaps = {cell for cell in probe if cell.lower() in MISSING_NUMBERS}
     probe -= gaps
-    if not probe or not all(map(_is_plain, probe)):
+    if not probe or not all(_is_plain(cell.replace(",", ".")) for cell in probe):
         return None
     if gaps:
         text = pc.if_else(pc.is_in(text, pa.array(gaps)), None, text)
+    marks = [mark for mark in MARKS if all(re.match(_PATTERNS[mark], cell) for cell in probe)]
     with suppress(pa.ArrowInvalid):
-        if all(re.match(_PATTERNS[","], cell) for cell in probe):
-            if any(not cell.lstrip("-").isdigit() for cell in probe):
-                return None  # 1.234 may be a thousand and more.
+        if marks == ["."]:
+            return text.cast(pa.float64()), ".", gaps
+        if marks == [","] and not pc.any(pc.match_substring(text, ".")).as_py():
+            return pc.replace_substring(text, ",", ".").cast(pa.float64()), ",", gaps
+        if all(cell.lstrip("-").isdigit() for cell in probe):
             padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-            return None if pc.any(padded).as_py() else (text.cast(pa.int64()), gaps)
-        return text.cast(pa.float64()), gaps
+            return None if pc.any(padded).as_py() else (text.cast(pa.int64()), None, gaps)
     return None

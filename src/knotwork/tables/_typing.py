@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -22,6 +23,8 @@ from ._frames import Table, as_frame, row_name
 from ._labels import (
     MISSING_NUMBERS,
     MOST_LEVELS,
+    NAMES_PROBE,
+    are_names,
     are_strays,
     is_blank,
     is_date,
@@ -105,6 +108,8 @@ def _kind(frame: pd.DataFrame, name: str) -> str:
         if _is_date_name(name) and cells.min() > _EARLIEST_SERIAL:
             return "date"
         return "identifier" if _numbers_rows(cells) else "continuous"
+    if cells.dtype.kind == "O" and are_names(first := cells.iloc[:NAMES_PROBE].tolist()):
+        return "date" if _mostly_dates(first) else "identifier"
     counts = _counts(cells)
     if len(counts) < 2:
         return "constant" if counts else "empty"
@@ -147,8 +152,8 @@ def _numbers_among(frame: pd.DataFrame, name: str, counts: Counter[Label]) -> in
     return 0
 
 
-def _mostly_dates(counts: Counter[Label]) -> bool:
-    some = list(counts)[:200]
+def _mostly_dates(labels: Iterable[Label]) -> bool:
+    some = list(islice(labels, 200))
     dates = sum(
         bool(is_date(label) if isinstance(label, str) else isinstance(label, datetime.date))
         for label in some
