@@ -100,7 +100,23 @@ class DensityPredictions:
     def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
         """The two ends of each row's central interval, shaped (rows, 2)."""
         blocks = self._densities(X)
-        return np.concatenate([np.column_stack(block.interval(confidence)) for block in blocks])
+        ends = np.concatenate([np.column_stack(block.interval(confidence)) for block in blocks])
+        for side, heap, reach in self._heaps:
+            ends[np.abs(ends[:, side] - heap) < reach, side] = heap
+        return ends
+
+    def _note_heaps(self, target: Floats) -> None:
+        """Find a least or greatest value that many rows share, such as zero.
+
+        A density draws it as a narrow spike. An interval that ends inside the spike has to reach
+        the value itself, or it would miss all of those rows.
+        """
+        reach = 0.01 * float(np.subtract(*np.quantile(np.unique(target), [0.75, 0.25])))
+        self._heaps = [
+            (side, float(end), reach)
+            for side, end in enumerate((target.min(), target.max()))
+            if np.sum(target == end) > max(0.03 * len(target), 2)
+        ]
 
     def _densities(self, X: Any) -> Iterator[Density]:
         frame = self._frame(X)

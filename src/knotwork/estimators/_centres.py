@@ -90,7 +90,7 @@ class _Ridge:
             np.zeros((len(splits), 1)),
         )
         for fold, (train, _) in enumerate(splits):
-            if len(train) > 2:
+            if len(train) > 2 and len(matrix):
                 model = RidgeCV(np.logspace(-3, 4, 15)).fit(table[train], target[train])
                 self._slopes[fold], self._levels[fold] = model.coef_ / spread, model.intercept_
 

@@ -21,7 +21,7 @@ from ._base import (
 )
 from ._centres import Blend, Clones
 from ._design import Design, Ranks
-from ._shapes import Inputs, best_shape
+from ._shapes import SUMMARIES, Inputs, best_shape
 from ._spread import Spread
 from ._tree_kernels import Singles
 
@@ -74,6 +74,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         """Learn the target's density from a table of features."""
         frame, target = self._training_data(X, y)
         values = numeric_target(target)
+        self._note_heaps(values)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         cv = (10 if len(frame) < _MANY_ROWS else 5) if self.cv is None else self.cv
         splits, rng = splits_of(cv, frame, target, seed), np.random.default_rng(seed)
@@ -98,6 +99,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
                 Clones(self.estimator),
                 _reads_tables(self.estimator, frame),
             )
+            self._largest = float(np.abs(matrix).max(initial=1e30))
             centres = self._centres.fit_predict(self._table(frame, matrix), values, splits, rng)
             summaries, self.estimators_ = self._standard(centres)[None], self._centres.models
 
@@ -137,13 +139,16 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
 
     def _inputs(self, ranks: Singles, centre: Floats, spread: Floats) -> Inputs:
         features = zip(self._design.names, ranks.astype(np.float64), strict=False)
-        columns = {"(prediction)": centre, "(spread)": np.log(spread), **dict(features)}
+        columns = dict(zip(SUMMARIES, (centre, np.log(spread)), strict=True)) | dict(features)
         return Inputs(self._origin + self._unit * centre, self._unit * spread, columns)
 
     def _table(self, frame: pd.DataFrame, matrix: Floats) -> Any:
-        """What a user's regressor gets."""
+        """What a user's regressor gets. Numbers that would overflow in it are drawn in."""
+        limit = self._largest
         if not self._as_given:
-            return matrix.T
+            return matrix.T.clip(-limit, limit)
+        numbers = frame.select_dtypes(np.float64)
+        frame = frame.assign(**numbers.loc[:, numbers.abs().max() > limit].clip(-limit, limit))
         return frame if hasattr(self, "feature_names_in_") else frame.to_numpy()
 
 

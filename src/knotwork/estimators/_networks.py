@@ -198,9 +198,9 @@ class NetworkRegressor(DensityPredictions, RegressorMixin, _NetworkEstimator):  
         """Learn the network from a table of features and a numeric target."""
         _check_choice("point", self.point, ("mean", "mode"))
         frame, target = self._training_data(X, y)
-        return self._fit(
-            frame, pd.Series(numeric_target(target), frame.index, name=target.name), None
-        )
+        values = numeric_target(target)
+        self._note_heaps(values)
+        return self._fit(frame, pd.Series(values, frame.index, name=target.name), None)
 
     def predict(self, X: Any) -> Floats:
         """The mean, or the mode, of each row's posterior."""

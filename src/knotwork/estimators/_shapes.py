@@ -11,12 +11,16 @@ from ..splines import Pieces, Tail
 from ..variables import Continuous, Discrete, Variable
 from ._base import Columns, Floats, Indices
 
+SUMMARIES = "(prediction)", "(spread)"
 MOST_PARENTS = 3
 MOST_LEVELS = 30
 """A target with more distinct values is never treated as a set of levels."""
 
 _LEAST_GAIN = 4.0  # Nats. The best of many useless features gains a little by chance.
+_CRPS_SLACK = 1.04
 _SEARCH_ROWS = 5000
+_SEARCH_CELLS = 4000
+_SHORT_LIST = 4
 _JUDGED_ROWS = 1500
 _SPIKE = 0.01  # The width of a level's spike, as a share of the smallest gap between levels.
 
@@ -84,7 +88,7 @@ Shape = Residual | Direct | Levels
 
 
 def best_shape(child: Continuous, target: Floats, residuals: Floats, inputs: Inputs) -> Shape:
-    """Whichever form has the lowest CRPS. The rows must be in random order."""
+    """The form that best describes the training rows, which must be in random order."""
     options = Options()
     axes = {
         name: Axis(Continuous(name), column, options)
@@ -97,31 +101,40 @@ def best_shape(child: Continuous, target: Floats, residuals: Floats, inputs: Inp
         columns = {name: inputs.columns[name] for name in axes} | {child.name: values}
         return _fit(family, columns, child.name, list(axes)[:direct])
 
+    def crps(shape: Shape) -> float:
+        return _crps(shape.density(inputs[:_JUDGED_ROWS]), target[:_JUDGED_ROWS])
+
     relative = fitted(Continuous(child.name), residuals, False)
-    shapes: list[Shape] = [Residual(relative.conditional)]
+    residual = Residual(relative.conditional)
     levels, codes = np.unique(target, return_inverse=True)
     if 1 < len(levels) <= min(MOST_LEVELS, len(target) / 10):
         fit = fitted(Discrete(child.name, len(levels)), codes.astype(np.int32), True)
-        shapes.append(Levels(fit.conditional, levels, 1 / (len(target) + 1)))
-    elif len(levels) > 1:
+        spikes = Levels(fit.conditional, levels, 1 / (len(target) + 1))
+        return spikes if crps(spikes) < _CRPS_SLACK * crps(residual) else residual
+    if len(levels) > 1:
         fit = fitted(child, target, True)
-        # The CRPS hardly notices a blurred shape, so the likelihood has to agree.
-        if fit.score > relative.score - np.log(inputs.spread).sum():
-            shapes.append(Direct(fit.conditional))
-    some = slice(_JUDGED_ROWS)
-    return min(shapes, key=lambda shape: _crps(shape.density(inputs[some]), target[some]))
+        direct = Direct(fit.conditional)
+        # A heap alone can win the likelihood for a form that is blurred everywhere else.
+        likelier = fit.score > relative.score - np.log(inputs.spread).sum()
+        if likelier and crps(direct) < _CRPS_SLACK * crps(residual):
+            return direct
+    return residual
 
 
 def _fit(axes: Mapping[str, Axis], columns: Columns, child: str, parents: list[str]) -> Fit:
     """Add to `parents` one at a time, while the cross-validated likelihood clearly rises."""
     sample = Sample(axes, {name: column[:_SEARCH_ROWS] for name, column in columns.items()})
-    score = sample.score(child, parents)
+    score = sample.fit(child, parents, _SEARCH_CELLS).score
     others = [name for name in axes if name not in (child, *parents)]
     while others and len(parents) < MOST_PARENTS:
-        scores = {name: sample.score(child, [*parents, name]) for name in others}
-        best, *others = sorted(others, key=lambda name: -scores[name])
+        # The quick score can overlook a change of shape, so it only draws up a short list.
+        others.sort(key=lambda name: -sample.score(child, [*parents, name]))
+        tried = [name for at, name in enumerate(others) if at < _SHORT_LIST or name in SUMMARIES]
+        scores = {name: sample.fit(child, [*parents, name], _SEARCH_CELLS).score for name in tried}
+        best = max(scores, key=lambda name: scores[name])
         if scores[best] < score + _LEAST_GAIN:
             break
+        others.remove(best)
         parents, score = [*parents, best], scores[best]
     family = (*parents, child)
     sample = Sample({name: axes[name] for name in family}, {name: columns[name] for name in family})

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from ..factors import Categorical, Conditional
 from ..learning.families import Axis, Sample
 from ..memory import require_memory
-from ..variables import Discrete
+from ..splines import Basis
+from ..variables import Discrete, Variable
 from ._base import Columns, Floats, Splits
 
-_NODES = 64
+_LEAST_GAIN = 1.0  # Nats, over all the rows.
+_CELLS = 64
 _FLOOR = 1e-12  # Of a message's peak. Unsmoothed fits have zeros, which would veto every value.
 
 
@@ -25,46 +27,33 @@ def select_features(
     row, so that trying a set of features costs only a product. For classes the error is that of
     the probabilities: the Brier score.
     """
+    grid = _Grid(axes[target].variable, columns[target])
     features = [name for name in axes if name != target]
+    if axes[target].options.automatic:
+        # A feature that the target tells nothing about has a message that is only noise.
+        sample = Sample(axes, columns)
+        features = [
+            n for n in features if sample.score(n, [target]) > sample.score(n, []) + _LEAST_GAIN
+        ]
     held = np.concatenate([test for _, test in splits])
-    variable, observed = axes[target].variable, columns[target]
-    if isinstance(variable, Discrete):
-        cells, outcomes = None, np.eye(len(variable))
-        nodes, truth = np.arange(len(variable)), outcomes[observed[held]]
-    else:
-        # The mean is a sum over cells of the target's range, narrow where the rows are dense.
-        steps = np.quantile(observed, np.linspace(0, 1, _NODES // 2 + 1))
-        cells = np.unique([*steps, *np.linspace(steps[0], steps[-1], _NODES // 2 + 1)[1:-1]])
-        nodes, width = (cells[1:] + cells[:-1]) / 2, cells[-1] - cells[0]
-        outcomes, truth = (
-            (values[:, None] - cells[0]) / width for values in (nodes, observed[held])
-        )
-    require_memory(8.0 * (len(features) + 3) * len(held) * len(nodes), "Selecting features")
-    belief = np.empty((len(held), len(nodes)))
+    require_memory(8.0 * (len(features) + 3) * len(held) * len(grid.nodes), "Selecting features")
+    belief = np.empty((len(held), len(grid.nodes)))
     messages = {name: np.empty_like(belief) for name in features}
     start = 0
     for train, test in splits:
-        sample = Sample(axes, {name: column[train] for name, column in columns.items()})
+        sample = Sample(axes, {name: columns[name][train] for name in (target, *features)})
         rows, start = slice(start, start + len(test)), start + len(test)
-        prior = sample.fit(target, []).conditional.at()
-        if isinstance(prior, Categorical):
-            belief[rows] = prior.probabilities
-        else:
-            assert cells is not None
-            belief[rows] = np.diff(prior.cdf(np.array([-np.inf, *cells[1:-1], np.inf])))
+        belief[rows] = grid.masses(sample.fit(target, []).conditional) + _FLOOR
         for name in features:
             conditional = sample.fit(name, [target]).conditional
-            messages[name][rows] = _message(conditional, columns[name][test], nodes)
+            messages[name][rows] = grid.message(conditional, columns[name][test])
 
-    def errors(weights: Floats) -> Floats:
-        means = weights @ outcomes / weights.sum(axis=1, keepdims=True)
-        return np.asarray(((means - truth) ** 2).sum(axis=1))
-
-    selected, current = [], errors(belief)
+    selected, truth = [], grid.outcomes(columns[target][held])
+    current = grid.error(belief, truth)
     while messages:
-        tried = {name: errors(belief * message) for name, message in messages.items()}
-        best = min(tried, key=lambda name: tried[name].mean())
-        if not tried[best].mean() < current.mean() * (1 - 1e-9):
+        tried = {name: grid.error(belief * message, truth) for name, message in messages.items()}
+        best = min(tried, key=lambda name: tried[name])
+        if not tried[best] < current * (1 - 1e-9):
             break
         selected.append(best)
         belief, current = belief * messages.pop(best), tried[best]
@@ -72,17 +61,50 @@ def select_features(
     return selected
 
 
-def _message(conditional: Conditional, values: NDArray[Any], nodes: NDArray[Any]) -> Floats:
-    """The likelihood of each value at each node of the target, over its peak. A gap gives ones."""
-    child, (target,), bases = conditional.child, conditional.given, conditional.bases
-    if isinstance(child, Discrete):
-        likelihoods = np.where(values[:, None] < 0, 1.0, conditional.table.T[values])
-    else:
-        basis, gaps = bases[child.name], np.isnan(values)
-        heights = basis(np.where(gaps, basis.knots[0], values)) / basis.integrals(child.bounds)
-        likelihoods = np.where(gaps[:, None], 1.0, heights @ conditional.table.T)
-    if target.name in bases:
-        basis = bases[target.name]
-        likelihoods = likelihoods @ basis(np.clip(nodes, *basis.knots[[0, -1]])).T
-    peaks = likelihoods.max(axis=1, keepdims=True)
-    return np.asarray(likelihoods / np.where(peaks > 0, peaks, 1.0) + _FLOOR)
+class _Grid:
+    """The values of the target at which messages are kept: its states, or the middles of cells."""
+
+    def __init__(self, variable: Variable, observed: NDArray[Any]):
+        self._variable = variable
+        self._splines: dict[Basis, Floats] = {}
+        if isinstance(variable, Discrete):
+            self.nodes: NDArray[Any] = np.arange(len(variable))
+            return
+        # The cells are narrow where the rows are dense, and nowhere very wide.
+        steps = np.quantile(observed, np.linspace(0, 1, _CELLS // 2 + 1))
+        self._edges = np.unique([*steps, *np.linspace(steps[0], steps[-1], _CELLS // 2 + 1)[1:-1]])
+        self.nodes = (self._edges[1:] + self._edges[:-1]) / 2
+
+    def outcomes(self, values: NDArray[Any]) -> Floats:
+        """What is predicted, one row for each value: indicators, or the value free of its units."""
+        if isinstance(self._variable, Discrete):
+            return np.asarray(values[:, None] == self.nodes, dtype=np.float64)
+        return np.asarray((values[:, None] - self._edges[0]) / np.ptp(self._edges))
+
+    def error(self, weights: Floats, truth: Floats) -> float:
+        """The total squared error of the rows' posterior means."""
+        means = weights @ self.outcomes(self.nodes) / weights.sum(axis=1, keepdims=True)
+        return float(((means - truth) ** 2).sum())
+
+    def masses(self, prior: Conditional) -> Floats:
+        """The probability of each node."""
+        found = prior.at()
+        if isinstance(found, Categorical):
+            return found.probabilities
+        return np.diff(found.cdf(np.array([-np.inf, *self._edges[1:-1], np.inf])))
+
+    def message(self, conditional: Conditional, values: NDArray[Any]) -> Floats:
+        """The likelihood of each value at each node, over its peak. A gap gives ones."""
+        child, bases = conditional.child, conditional.bases
+        if isinstance(child, Discrete):
+            likelihoods = np.where(values[:, None] < 0, 1.0, conditional.table.T[values])
+        else:
+            basis, gaps = bases[child.name], np.isnan(values)
+            heights = basis(np.where(gaps, basis.knots[0], values)) / basis.integrals(child.bounds)
+            likelihoods = np.where(gaps[:, None], 1.0, heights @ conditional.table.T)
+        if (parent := bases.get(self._variable.name)) is not None:
+            if parent not in self._splines:
+                self._splines[parent] = parent(np.clip(self.nodes, *parent.knots[[0, -1]])).T
+            likelihoods = likelihoods @ self._splines[parent]
+        peaks = likelihoods.max(axis=1, keepdims=True)
+        return np.asarray(likelihoods / np.where(peaks > 0, peaks, 1.0) + _FLOOR)

@@ -1,0 +1,110 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from knotwork import KnotworkError
+from knotwork.estimators import DensityRegressor
+
+
+def fit_and_test(target, rows=1500):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(2 * rows, 4))
+    y = target(X, rng)
+    model = DensityRegressor(cv=5).fit(X[:rows], y[:rows])
+    return model, model.predict_density(X[rows:]), X[rows:], y[rows:]
+
+
+def test_skew_and_changing_spread_come_near_the_true_density():
+    def truth(X):
+        return stats.gamma(2, loc=8 * X[:, 0] - 20, scale=0.3 + 2 * X[:, 1])
+
+    _, density, X, y = fit_and_test(lambda X, rng: truth(X).rvs(random_state=rng))
+    assert density.logpdf(y).mean() > truth(X).logpdf(y).mean() - 0.13
+    assert np.mean(density.mode() < density.mean()) > 0.95
+    assert stats.kstest(density.cdf(y), "uniform").statistic < 0.05
+
+
+def test_two_modes_are_found_only_where_a_feature_puts_them():
+    def target(X, rng):
+        signs, wide = rng.choice([-2, 2], len(X)), rng.normal(0, 2, len(X))
+        return 3 * X[:, 0] + np.where(X[:, 2] > 0.5, signs + 0.15 * wide, wide)
+
+    model, _, _, _ = fit_and_test(target)
+    split, single = model.predict_density([[0.5, 0.5, 0.9, 0.5], [0.5, 0.5, 0.1, 0.5]])
+    assert model.shaped_by_ == ["x2"]
+    assert split.pdf([-0.5, 3.5]).min() > 5 * split.pdf(1.5)
+    assert single.pdf([-0.5, 3.5]).max() < 1.2 * single.pdf(1.5)
+
+
+def test_a_target_with_few_values_gets_a_spike_at_each():
+    _, density, X, _ = fit_and_test(lambda X, rng: rng.binomial(3, X[:, 0]))
+    levels = np.arange(4)[:, None]
+    masses = density.cdf(levels + 0.05) - density.cdf(levels - 0.05)
+    assert np.abs(masses - stats.binom.pmf(levels, 3, X[:, 0])).mean() < 0.04
+    assert np.isfinite(density.logpdf(np.array([[-7], [0.5], [1e6]]))).all()
+
+
+def test_a_heap_of_zeros_stays_at_zero():
+    def target(X, rng):
+        return (rng.random(len(X)) < X[:, 0]) * rng.gamma(3, 1, len(X))
+
+    model, density, X, y = fit_and_test(target)
+    low, high = model.predict_interval(X).T
+    assert 0.9 < np.mean((low <= y) & (y <= high)) < 0.97
+    assert (density.support()[0] == 0).all()
+    assert np.abs(density.cdf(0.2) - (1 - X[:, 0])).mean() < 0.07
+
+
+def test_one_wild_target_does_not_spoil_the_rest():
+    def target(X, rng):
+        return np.r_[1e7, 5 * X[1:, 0] + rng.normal(size=len(X) - 1)]
+
+    _, density, X, y = fit_and_test(target, rows=600)
+    assert np.abs(density.median() - 5 * X[:, 0]).mean() < 0.25
+    assert density.logpdf(y).mean() > stats.norm.logpdf(y - 5 * X[:, 0]).mean() - 0.15
+
+
+def test_a_regressor_that_memorises_still_gets_honest_intervals():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 2))
+    y = X[:, 0] + rng.normal(size=1500)
+    forest = RandomForestRegressor(5, bootstrap=False, max_features=1)
+    low, high = DensityRegressor(forest, cv=5).fit(X[:500], y[:500]).predict_interval(X[500:]).T
+    assert 0.86 < np.mean((low < y[500:]) & (y[500:] < high)) < 0.96
+
+
+def test_a_pipeline_gets_the_columns_as_they_are():
+    X = pd.DataFrame({"town": ["a", "b"] * 20, "size": np.arange(40.0)})
+    y = 10.0 * (X["town"] == "a") + X["size"]
+    columns = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    model = DensityRegressor(make_pipeline(columns, LinearRegression())).fit(X, y)
+    assert_allclose(model.predict(X.assign(size=X["size"] + 100)), y + 100, atol=1e-4)
+    assert model.estimators_[0].feature_names_in_.tolist() == ["town", "size"]
+
+
+def test_a_regressor_that_accepts_gaps_gets_them():
+    X = np.where(np.arange(100) % 2, np.nan, 1.0)[:, None]
+    model = DensityRegressor(HistGradientBoostingRegressor(max_iter=2), cv=2)
+    assert model.fit(np.c_[X, np.arange(100)], np.arange(100)).estimators_[0].n_features_in_ == 2
+
+
+@pytest.mark.parametrize("rows", [2, 3, 10])
+def test_tiny_tables_and_constants(rows):
+    X = np.arange(rows, dtype=float)[:, None]
+    assert_allclose(DensityRegressor().fit(X, np.full(rows, 7.0)).predict(X), 7.0, rtol=1e-6)
+    for features in (X, X * 0):
+        density = DensityRegressor().fit(features, X[:, 0]).predict_density(X)
+        assert np.isfinite(density.logpdf(X[:, 0])).all()
+
+
+def test_folds_must_cover_every_row():
+    with pytest.raises(KnotworkError, match="exactly once"):
+        DensityRegressor(cv=TimeSeriesSplit()).fit(np.eye(20), np.arange(20))

@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.model_selection import KFold, cross_val_predict
+
+import knotwork as kw
+from knotwork.estimators import NetworkClassifier, NetworkRegressor
+
+
+def signals(rows=300, seed=0):
+    rng = np.random.default_rng(seed)
+    y = pd.Series(rng.normal(size=rows), name="level")
+    noise = rng.normal(size=(4, rows))
+    X = pd.DataFrame({"noise": noise[0], "weak": y + noise[1], "strong": y + 0.5 * noise[2]})
+    return X.assign(copy=X["strong"] + 0.05 * noise[3]), y
+
+
+def test_naive_bayes_is_the_product_of_its_conditionals():
+    X, y = signals()
+    model = NetworkRegressor().fit(X, y)
+    conditionals = model.network_.conditionals
+    assert set(model.network_.arcs) == {("level", name) for name in X}
+    grid = np.sinh(np.linspace(-9, 9, 200_001))
+    row = X.iloc[0].drop("weak")
+    joint = conditionals["level"].at().pdf(grid)
+    for name, value in row.items():
+        joint *= conditionals[name].at({"level": grid}).pdf(value)
+    query = X[:1].assign(weak=np.nan)
+    mean = np.trapezoid(joint * grid, grid) / np.trapezoid(joint, grid)
+    assert_allclose(model.predict(query), mean, atol=1e-4)
+    assert_allclose(model.set_params(point="mode").predict(query), grid[joint.argmax()], atol=1e-3)
+
+
+def test_the_network_can_be_saved_and_asked_other_questions(tmp_path):
+    X, y = signals()
+    model = NetworkRegressor().fit(X, y)
+    kw.write(model.network_, tmp_path / "model.json")
+    network = kw.read(tmp_path / "model.json")
+    assert_allclose(network.predict(X, ["level"])["level"].mean(), model.predict(X))
+    assert network.query({"level": 1.0})["strong"].mean() == pytest.approx(1.0, abs=0.2)
+
+
+def test_the_wrapper_matches_refitting_every_candidate():
+    X, y = signals()
+    folds, chosen, best = KFold(5, shuffle=True, random_state=1), [], y.var()
+    while len(chosen) < 2:
+        errors = {
+            name: np.mean(
+                (cross_val_predict(NetworkRegressor(), X[[*chosen, name]], y, cv=folds) - y) ** 2
+            )
+            for name in ("noise", "weak", "strong")
+            if name not in chosen
+        }
+        assert min(errors.values()) < best
+        best = min(errors.values())
+        chosen.append(min(errors, key=errors.get))
+    model = NetworkRegressor(select="wrapper", cv=folds).fit(X.drop(columns="copy"), y)
+    assert model.selected_[:2] == chosen == ["strong", "weak"]
+    assert set(model.network_.variables) == {"level", *model.selected_}
+
+
+def test_with_no_useful_feature_the_answer_is_the_prior():
+    X, y = signals()
+    model = NetworkRegressor(select="wrapper").fit(X[["noise"]] * 0, y)
+    assert model.selected_ == []
+    assert_allclose(model.predict(X[["noise"]]), y.mean(), atol=0.05)
+
+
+@pytest.mark.parametrize("structure", ["tan", "learned"])
+def test_richer_structures_do_not_count_a_copy_twice(structure):
+    (X, y), (new, truth) = signals(1000), signals(1000, seed=1)
+    naive, richer = (NetworkRegressor(kind).fit(X, y) for kind in ("naive", structure))
+    assert {"strong", "copy"} in map(set, richer.network_.arcs)
+    logs = [model.predict_density(new).logpdf(truth).mean() for model in (naive, richer)]
+    assert logs[1] > logs[0]
+
+
+def test_the_papers_fit_has_even_knots_and_no_tails():
+    X, y = signals(60)
+    model = NetworkRegressor(smoothing=0, criterion="bic").fit(X, y)
+    basis = model.network_.conditionals["level"].bases["level"]
+    assert_allclose(basis.knots, np.linspace(y.min(), y.max(), len(basis.knots)))
+    assert basis.tails == (None, None)
+    assert np.isfinite(model.predict(np.negative(X).assign(strong=X["strong"] * 9))).all()
+
+
+def test_the_classifier_matches_bayes_rule_on_counts():
+    X = pd.DataFrame({"sky": list("ggbgbbbg"), "code": [1, 2, 1, 2, 2, 1, 3, 1]})
+    y = np.array([7, 7, 7, 7, 3, 3, 3, 3])
+    model = NetworkClassifier(smoothing=0, discrete=["code"]).fit(X, y)
+    new = pd.DataFrame({"sky": ["g", "b", "g"], "code": [2, None, 3]})
+    assert_allclose(model.predict_proba(new), [[1 / 7, 6 / 7], [3 / 4, 1 / 4], [1, 0]])
+    assert model.predict(new).tolist() == [7, 3, 3]
+
+
+def test_the_classifiers_wrapper_finds_the_signal():
+    X, y = signals()
+    model = NetworkClassifier(select="wrapper").fit(X.drop(columns="copy"), y > 0)
+    assert model.selected_[:2] == ["strong", "weak"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"structure": "tree"}, "structure must be one of"),
+        ({"select": True}, "select must be one of"),
+        ({"point": "median"}, "point must be one of"),
+        ({"knots": {"strng": 4}}, "strng"),
+        ({"bounds": {"weak": (0, 1)}}, "outside the bounds of 'weak'"),
+    ],
+)
+def test_bad_settings_are_explained(options, words):
+    with pytest.raises(kw.KnotworkError, match=words):
+        NetworkRegressor(**options).fit(*signals(30))
