@@ -22,14 +22,15 @@ HOPELESS = 1e30
 
 _OUT_OF_REACH = 1e16  # No number of restarts brings such a cost down to what a machine can do.
 _MOST_SEARCH = 4e8  # Edge look-ups, which take a few seconds.
+_RESTART = 3  # Every so many attempts start afresh.
 _NO_ROOM = -1.0
 
 _VERTEX = np.dtype(
     [
         (name, np.float64)
-        for name in ("size", "log_size", "weight", "fill", "around", "bulk", "noise")
+        for name in ("size", "log_size", "weight", "fill", "around", "bulk", "noise", "best_noise", "density")
     ]
-    + [(name, np.int64) for name in ("stage", "degree", "link", "gone", "stale")]
+    + [(name, np.int64) for name in ("stage", "degree", "link", "gone", "stale", "partner")]
 )
 
 
@@ -38,6 +39,9 @@ class Hypergraphs(NamedTuple):
 
     Scope s lists its vertices, numbered within its graph, from `members[member_starts[s]]`. Each
     vertex has a size, and a stage, 0 or 1: all of stage 0 are eliminated first.
+
+    A vertex may be tied to a partner, or to -1, by a banded matrix with only a `density` of its
+    entries positive. Eliminating either of the two first then costs that share of its clique.
     """
 
     vertex_starts: Ints
@@ -46,6 +50,8 @@ class Hypergraphs(NamedTuple):
     members: Ints
     sizes: Floats
     stages: Ints
+    partners: Ints = np.empty(0, np.int64)
+    densities: Floats = np.empty(0)
 
 
 class Orders(NamedTuple):
@@ -91,21 +97,33 @@ def _order_all(
         for v in range(n):
             vertices[v].size = graphs.sizes[base + v]
             vertices[v].log_size = np.log2(graphs.sizes[base + v])
-            vertices[v].stage = graphs.stages[base + v]
+            vertices[v].stage, vertices[v].partner, vertices[v].density = (
+                graphs.stages[base + v],
+                -1,
+                1.0,
+            )
+            if len(graphs.partners):
+                vertices[v].partner = graphs.partners[base + v]
+                vertices[v].density = graphs.densities[base + v]
         scopes = graphs.member_starts[graphs.scope_starts[g] : graphs.scope_starts[g + 1] + 1]
         slots = min(2 * room, 16)
         while slots < min(2 * room, n * n):
             slots *= 2
-        best, spent, attempt, random = np.inf, 0.0, 0, 1
+        best, best_rule, spent, attempt, random = np.inf, heuristic, 0.0, 0, 1
         while True:
-            rule = heuristic
-            if heuristic == _AUTO:
-                rule = _WEIGHT if attempt % 8 == 2 else _FILL if attempt % 2 else _WEIGHTED_FILL
-            # The first attempts are the plain rules. Later ones misjudge each vertex a little.
-            spread = 0.0 if attempt < 3 else 0.02 * 3.0 ** (attempt // 2 % 5)
+            # First the plain rules. Later attempts misjudge each vertex a little: some start
+            # afresh, and the others change a few vertices of the best attempt so far.
+            afresh = attempt < 3 or attempt % _RESTART == 0
+            rule = best_rule
+            if heuristic == _AUTO and afresh:
+                rule = _WEIGHTED_FILL - (attempt if attempt < 3 else attempt // _RESTART) % 3
+            spread = 0.0 if attempt < 3 else 0.03 * 3.0 ** (attempt // _RESTART % 4) if afresh else 2.0
             for v in range(n):
                 random = random * 48271 % 2147483647
-                vertices[v].noise = 1.0 + spread * random / 2147483647
+                vertex = vertices[v]
+                vertex.noise = 1.0 if afresh else vertex.best_noise
+                if afresh or random % n < 3 + n // 16:
+                    vertex.noise *= 1.0 + (random / 2147483647 - 0.5) * spread * (0.4 if rule == _WEIGHT else 0.9)
             cost, size, clique, width, work = _attempt(
                 vertices[:n],
                 scopes,
@@ -120,8 +138,9 @@ def _order_all(
             if cost == _NO_ROOM:
                 return -room, order, costs, widest, largest
             if cost < best:
-                best, widest[g] = cost, width
+                best, best_rule, widest[g] = cost, rule, width
                 for i in range(n):
+                    vertices[i].best_noise = vertices[i].noise
                     order[base + i] = scratch[0, i]
                 if size > largest_size or (largest_count > 0 and largest[0] >= base):
                     largest_size, largest_count = size, clique
@@ -132,7 +151,7 @@ def _order_all(
             if (
                 heuristic != _AUTO
                 or spent + work / 2 >= min(effort[g] * best, _MOST_SEARCH)
-                or (best > _OUT_OF_REACH and attempt >= 4)
+                or attempt >= (4 if best > _OUT_OF_REACH else n * n)
             ):
                 break
         costs[g] = best
@@ -204,17 +223,21 @@ def _attempt(
             continue
 
         vertex, count, size = vertices[v], 0, vertices[v].size
-        link = vertex.link
+        link, density = vertex.link, 1.0
         while link >= 0:
             u = links[link, 0]
             if not vertices[u].gone:
                 clique[count] = u
                 count += 1
                 size = min(size * vertices[u].size, 1e300)
+                if vertex.partner == u:
+                    density = vertex.density
+                elif vertices[u].partner == v:
+                    density = min(density, vertices[u].density)
             link = links[link, 1]
         order[done] = v
         done += 1
-        cost += size
+        cost += size * density
         widest = max(widest, count + 1)
         if size > largest_size:
             largest_size, largest_count, largest[count] = size, count + 1, v
@@ -246,7 +269,7 @@ def _key(vertex: Any, rule: int) -> float:
     if rule == _NEIGHBORS:
         score = vertex.degree
     elif rule == _WEIGHT:
-        score = vertex.bulk
+        score = vertex.bulk - vertex.log_size * (vertex.partner >= 0)
     return (score + 1e-5 * vertex.bulk) * vertex.noise  # type: ignore[no-any-return]
 
 

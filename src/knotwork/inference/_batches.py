@@ -9,17 +9,18 @@ from ._engine import Engine
 from ._executing import Solution, solve
 from ._findings import Findings
 from ._flat import FlatNetwork
-from ._layout import Flags, Floats, Ints, Selection
+from ._layout import Codes, Flags, Floats, Ints, Selection
 from ._planner import PLANNING_A_LEAF
 from ._planning import Draft, Plan, choose, request, slots_for
 from ._wiring import Request
 
 _CELLS = 1 << 21  # In one part of a table.
 _LEAST_ROWS = 256
+_SAMPLE = 2048  # Rows from which to judge what planning each component would cost.
 _FACTORS = 8192  # Planned at a time, so that the tape is still in the cache when it runs.
 
 # Costs in operations of a standing tape, whose rows run side by side.
-_FINDING_A_VARIABLE, _RUNNING_A_LEAF, _SIDE_BY_SIDE = 40, 60, 3
+_FINDING_A_VARIABLE, _RUNNING_A_LEAF, _SIDE_BY_SIDE = 40, 60, 2
 
 
 def rows_a_part(engine: Engine) -> int:
@@ -126,17 +127,23 @@ def _answer(
             numbers = (tuple(np.flatnonzero(flags).tolist()) for flags in (observable, wanted))
             standing = engine.planner.standing(*numbers)
 
-    if not standing or standing.operations > _FINDING_A_VARIABLE * len(flat):
-        seeds = None if exact else wanted | flat.risky
-        selection = choose(flat, given.codes, soft | wanted, seeds, whole=False)
-        factors, hidden, uses = np.diff(selection.starts, axis=0).T
+    def components(codes: Codes) -> Selection:
+        return choose(
+            flat, codes, soft | wanted, None if exact else wanted | flat.risky, whole=False
+        )
+
+    if standing and standing.operations > _FINDING_A_VARIABLE * len(flat):
+        some = given.codes[:: -(-rows // _SAMPLE)].copy()
+        factors, hidden, uses = np.diff(components(some).starts, axis=0).T
         cost = (factors + hidden) @ (_SIDE_BY_SIDE * PLANNING_A_LEAF + _RUNNING_A_LEAF * uses)
-        if not standing or cost < standing.operations * rows:
-            asked = request(flat, weighted=soft, wanted=wanted, degrees=degrees)
-            observed = np.arange(len(flat.parts)) if exact else flat.risky_factors
-            slots = slots_for(flat, wanted, asked.degrees)
-            plans = component_plans(flat, selection, asked, observed, rows)
-            return solve(flat, plans, given, slots), slots
+        standing = standing if standing.operations * len(some) < cost else None
+
+    if not standing:
+        asked = request(flat, weighted=soft, wanted=wanted, degrees=degrees)
+        observed = np.arange(len(flat.parts)) if exact else flat.risky_factors
+        slots = slots_for(flat, wanted, asked.degrees)
+        plans = component_plans(flat, components(given.codes), asked, observed, rows)
+        return solve(flat, plans, given, slots), slots
 
     plan = standing.plans[0].on_rows(rows)
     return solve(flat, lambda: [plan], given, standing.slots), standing.slots

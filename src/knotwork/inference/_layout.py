@@ -89,7 +89,8 @@ STEP = _record("out a b out_role a_role b_role start stop sparse operations bits
 # JOIN multiplies two numbers from independent parts, and BELIEF a leaf and its derivative.
 SUM, MAX, JOIN, BELIEF = range(4)
 
-TENSOR = _record("start size")
+# Only one in `sparseness` entries of a band is positive, and steps skip the others.
+TENSOR = _record("start size sparseness")
 
 # Tensors are numbered within a problem: its leaves, then one for each step. The last of the
 # `forward` steps gives the probability of the evidence. `block` rows run side by side.

@@ -11,7 +11,7 @@ from ._executing import Answering
 from ._findings import Pattern
 from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Selection
-from ._planning import EFFORT, Draft, choose, request, slots_for
+from ._planning import Draft, choose, request, slots_for
 
 _CACHED_FACTORS = 100_000  # The cache holds plans for about this many factors in all.
 _MOST_CACHED = 256
@@ -20,7 +20,6 @@ _MOST_CACHED = 256
 _PLANNING, PLANNING_A_LEAF = 130_000, 1_300
 
 _WORTH_THINNING = 2e7  # A denser network is better cut down by each query's evidence.
-_REUSES = 30  # The effort that a standing plan, or one with continuous variables, is worth.
 
 
 class Planner:
@@ -28,8 +27,6 @@ class Planner:
 
     def __init__(self, flat: FlatNetwork):
         self.flat = flat
-        # Continuous evidence tends to come in a few patterns, each with many values.
-        self._effort = EFFORT * (_REUSES if flat.lines else 1)
         size = max(2, min(_MOST_CACHED, _CACHED_FACTORS // (len(flat.parts) + 1)))
         for method in (self.evidence, self.marginals, self.joints, self.drawing, self.standing):
             setattr(self, method.__name__, lru_cache(size)(method))
@@ -55,10 +52,10 @@ class Planner:
         weighted, targets = flat.flags(observable), flat.flags(wanted)
         selection = choose(flat, flat.given.codes, weighted | targets, closed=True)
         asked = request(flat, weighted=weighted, wanted=targets)
-        draft = Draft(flat, selection, asked, 0.0)
+        draft = Draft(flat, selection, asked, quick=True)
         if draft.cost > _WORTH_THINNING:
             return None
-        draft = Draft(flat, selection, asked, min(EFFORT * _REUSES, 3e5 / (draft.cost + 1)))
+        draft = draft.improved()
         # Evidence cuts the dense work down several times over, at the price of planning. A triple
         # is used up to three times, and takes half as long again as a dense operation.
         most = int((_planning(draft) + draft.cost / 2) / 4.5)
@@ -153,7 +150,11 @@ class Planner:
         asked = request(
             self.flat, weighted=weighted, wanted=wanted, maximised=maximised, probes=probes
         )
-        return Draft(self.flat, selection, asked, self._effort)
+        if (
+            self.flat.lines
+        ):  # Continuous evidence tends to come in a few patterns, with many values.
+            return Draft(self.flat, selection, asked, quick=True).improved()
+        return Draft(self.flat, selection, asked)
 
 
 def _planning(draft: Draft) -> int:

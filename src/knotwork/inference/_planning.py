@@ -17,10 +17,11 @@ from ._wiring import Request, wire
 _AUTO = HEURISTICS.index("auto")
 _DENSE = np.empty((3, 0), dtype=np.uint32), np.empty(0)  # No triples, and no constants.
 _COUNTABLE = 1e15  # Above this cost the sizes on a tape could overflow.
-_SMALL = 1 << 20  # Bytes that are not worth a look at the memory limit.
+_SMALL = 1 << 20  # Bytes that cover the threads' scratch, and are not worth checking.
 
-EFFORT = 0.1
-"""Edge look-ups to spend on ordering for each table entry of the best order so far, per use."""
+# Edge look-ups to spend on ordering for each table entry of the best order so far. This makes the
+# search about a fifth of one run. A plan that is reused gets more, up to a few milliseconds.
+_EFFORT, _REUSED_EFFORT, _REUSED_SEARCH = 0.1, 3.0, 1e6
 
 
 def choose(
@@ -74,8 +75,8 @@ class Plan:
 
     @property
     def memory(self) -> int:
-        """Bytes of working memory."""
-        return 8 * self.room
+        """Bytes of working memory, with the tape's own."""
+        return 8 * self.room + sum(array.nbytes for array in self.tape) + _SMALL
 
     def on_rows(self, rows: int) -> "Plan":
         """A plan of one problem, for each of so many rows."""
@@ -86,7 +87,7 @@ class Plan:
 
     def check_memory(self) -> None:
         """Refuse a plan that is past the memory limit."""
-        if self.memory > _SMALL:
+        if 8 * self.room > _SMALL:
             require_memory(self.memory, "This query", self.largest)
 
 
@@ -94,15 +95,23 @@ class Draft:
     """Problems that are wired and ordered, but not yet recorded."""
 
     def __init__(
-        self, flat: FlatNetwork, selection: Selection, asked: Request, effort: float = EFFORT
+        self, flat: FlatNetwork, selection: Selection, asked: Request, quick: bool = False
     ):
         self.flat, self.selection = flat, selection
         wired = wire(flat.model, selection, asked)
-        self.graphs = Hypergraphs(*wired[:6])
-        self.leaves, self.wires, self.strides = wired[6:]
-        uses = selection.starts[1:, 2] - selection.starts[:-1, 2]
-        self.orders = elimination_orders(self.graphs, _AUTO, effort * uses)
-        self.cost = float(self.orders.cost @ uses)
+        self.graphs = Hypergraphs(*wired[:-3])
+        self.leaves, self.wires, self.strides = wired[-3:]
+        self._uses = selection.starts[1:, 2] - selection.starts[:-1, 2]
+        self._order(0.0 if quick else _EFFORT)
+
+    def improved(self) -> "Draft":
+        """This draft, after the longer search that a plan is worth if it is to be reused."""
+        self._order(max(_EFFORT, min(_REUSED_EFFORT, _REUSED_SEARCH / (self.cost + 1))))
+        return self
+
+    def _order(self, effort: float) -> None:
+        self.orders = elimination_orders(self.graphs, _AUTO, effort * self._uses)
+        self.cost = float(self.orders.cost @ self._uses)
 
     @cached_property
     def largest(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from ..compiling import kernel, subroutine
 from ..graphs._elimination import Hypergraphs
 from ._layout import (
+    BAND,
     BELIEF,
     JOIN,
     MAX,
@@ -25,7 +26,7 @@ from ._layout import (
 
 # `rank` is a wire's place in the order. A `dual` leg holds an integral's weights, not a polynomial.
 _LEG = np.dtype([(field, np.int64) for field in ("rank", "terms", "dual")])
-_NODE = np.dtype([(field, np.int64) for field in ("leg_start", "leg_stop", "size", "next")])
+_NODE = np.dtype([(field, np.int64) for field in ("leg_start", "leg_stop", "size", "sparseness", "next")])
 _BUCKET = np.dtype([(field, np.int64) for field in ("size", "stage", "holders", "head", "host")])
 _TALLY = np.dtype([(field, np.int64) for field in ("nodes", "legs", "steps", "dims")])
 
@@ -144,6 +145,7 @@ def record_forward(
         problem.step_stop = tally.steps
         for t in range(tally.nodes):
             tensors[stored + t].size = nodes[t].size
+            tensors[stored + t].sparseness = nodes[t].sparseness
         stored += tally.nodes
     return problems, steps[: tally.steps], tensors[:stored], dims[: tally.dims]
 
@@ -162,7 +164,7 @@ def _lay_out_leaf(
 ) -> None:
     """Sort a leaf's legs, and give each a dim: its length, its stride here and in the source."""
     node.leg_start, leaf.dim_start = tally.legs, tally.dims
-    size, above = 1, len(ranks)
+    size, above, node.sparseness = 1, len(ranks), 1
     for _ in range(len(members)):
         pick = -1
         for i in range(len(members)):
@@ -173,6 +175,8 @@ def _lay_out_leaf(
         leg.terms = leaf.terms if pick == len(members) - 1 else 1
         leg.dual = leaf.kind == WEIGHTS
         size *= leg.terms
+        if leaf.kind == BAND and strides[pick]:
+            node.sparseness = buckets[leg.rank].size // leaf.terms
         dims[tally.dims, 0] = buckets[leg.rank].size
         dims[tally.dims, 1], dims[tally.dims, 2], dims[tally.dims, 3] = size, strides[pick], 0
         size *= buckets[leg.rank].size
@@ -191,15 +195,18 @@ def _file(t: int, nodes: Records, legs: Records, buckets: Records, last: int) ->
 
 @subroutine
 def _cost(a: Records, b: Records, legs: Records, buckets: Records) -> float:
-    cost: float = float(a.size) * b.size
-    i, j = a.leg_start, b.leg_start
+    cost: float = float(a.size) * b.size / max(a.sparseness, b.sparseness)
+    i, j, shared = a.leg_start, b.leg_start, 0
     while i < a.leg_stop and j < b.leg_stop:
         one, other = legs[i].rank, legs[j].rank
         if one == other:
             cost /= buckets[one].size
+            shared += 1
         i += one >= other
         j += other >= one
-    return cost
+    # A band that keeps its index goes last. Otherwise its zeros spread through later products, and
+    # their derivatives are computed in full.
+    return cost * 1e9 if shared < 2 and max(a.sparseness, b.sparseness) > 1 else cost
 
 
 @subroutine
@@ -231,6 +238,7 @@ def _join(
     i, j = nodes[a].leg_start, nodes[b].leg_start
     zero = np.int64(0)
     stride = stride_a = stride_b = operations = np.int64(1)
+    node.sparseness = max(nodes[a].sparseness, nodes[b].sparseness)
     while i < nodes[a].leg_stop or j < nodes[b].leg_stop:
         rank_a = legs[i].rank if i < nodes[a].leg_stop else -1
         rank_b = legs[j].rank if j < nodes[b].leg_stop else -1
@@ -259,6 +267,8 @@ def _join(
             tally.legs += 1
             bucket.holders += 1
             stride *= bucket.size
+        else:
+            node.sparseness = 1
         if in_a:
             stride_a *= bucket.size
             i += 1
@@ -296,8 +306,8 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
         new, placed = steps[step_count:], tensors[tensor_count:]
         work, count = 0, len(old)
         for t in range(len(own) + len(old)):
+            placed[t] = forward.tensors[problem.tensor_start + t]
             placed[t].start = work
-            placed[t].size = forward.tensors[problem.tensor_start + t].size
             work += placed[t].size
             # Until the reverse pass reaches it, 0 says that a derivative is needed. That is also
             # the tensor 1, which is the derivative of an independent part up to a constant.
@@ -321,6 +331,7 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
                 back.out_role, back.a_role, back.b_role = (1, 0, 2) if is_a else (2, 0, 1)
                 derivatives[target] = back.out
                 placed[back.out] = placed[target]
+                placed[back.out].sparseness = 1
                 # A derivative takes the place of its tensor, unless that is still to be read.
                 if target < len(own) or (turn == 0 and derivatives[partner] >= 0):
                     placed[back.out].start = work
@@ -341,9 +352,11 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
                 dim_count += 1
                 count += 1
 
-        problem.operations = 0
+        problem.operations = dense = 0
         for step in new[:count]:
-            problem.operations += step.operations
+            dense += step.operations
+            a, b = placed[step.a], placed[step.b]
+            problem.operations += step.operations // max(a.sparseness, b.sparseness)
             step.bits = 1
             while step.operations >> step.bits:
                 step.bits += 1
@@ -351,8 +364,9 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
         problem.step_start, problem.step_stop = step_count, step_count + count
         problem.tensor_start = tensor_count
         # Rows side by side fill the vector units, unless the steps are large enough to do so.
-        large = problem.operations > 2000 * count and not len(forward.triples[0])
-        problem.block = 1 if large or work > 1 << 18 else min(MOST_BLOCK, max(8, (1 << 16) // work))
+        large = dense > 2000 * count and not len(forward.triples[0])
+        in_cache = min(MOST_BLOCK, max(8, (1 << 13) // work * 8))
+        problem.block = 1 if large or work > 1 << 18 else in_cache
         step_count += count
         tensor_count += len(own) + count
         rows = problem.row_stop - problem.row_start

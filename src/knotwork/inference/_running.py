@@ -29,6 +29,7 @@ from ._layout import (
     Records,
     Tape,
 )
+from ._vectors import LANES, add_product
 
 DONE, UNDERFLOW = -1, -2
 """What a run returns, unless it pauses: then it returns the step that the caller is to contract."""
@@ -437,7 +438,7 @@ def _contract(
             if only_a >= 8 and only_b >= 3 and summed >= 3:
                 _multiply_panels(work, dims, of_out, of_a, of_b, out, a, b, scratch)
                 return
-        if run < 6 or moving in (1, 2, 4):
+        if run < LANES or moving in (1, 2, 4):
             run, moving, inner = 1, 7, 0
 
     outs, lefts, rights = scratch.triples[0], scratch.triples[1], scratch.triples[2]
@@ -507,6 +508,7 @@ def _apply(
         for k in range(len(outs)):
             work[_U(out + outs[k])] += work[_U(a + lefts[k])] * work[_U(b + rights[k])]
         return
+    whole = run - run % LANES
     for k in range(len(outs)):
         o, i, j = out + outs[k] * width, a + lefts[k] * width, b + rights[k] * width
         if logs or maximum:
@@ -518,7 +520,9 @@ def _apply(
                     larger += math.log1p(math.exp(min(old, new) - larger))
                 work[_U(o + r)] = larger
         elif moving == 7:
-            for r in range(run):
+            for r in range(0, whole, LANES):
+                add_product(work, o + r, i + r, j + r)
+            for r in range(whole, whole + (run & LANES - 1)):
                 work[_U(o + r)] += work[_U(i + r)] * work[_U(j + r)]
         elif moving == 6:
             total = 0.0
@@ -528,7 +532,9 @@ def _apply(
         else:
             source, constant = (i, work[_U(j)]) if moving == 3 else (j, work[_U(i)])
             if constant != 0:
-                for r in range(run):
+                for r in range(0, whole, LANES):
+                    add_product(work, o + r, source + r, constant)
+                for r in range(whole, whole + (run & LANES - 1)):
                     work[_U(o + r)] += constant * work[_U(source + r)]
 
 

@@ -38,7 +38,7 @@ class Request(NamedTuple):
 @kernel
 def wire(
     model: Model, selection: Selection, request: Request
-) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Records, Records, Ints]:
+) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Ints, Floats, Records, Records, Ints]:
     """The fields of the Hypergraphs to order, then the leaves, the wires and each leg's stride.
 
     A stride is a step in the leaf's table or in its output. On a band, 1 marks the index.
@@ -59,6 +59,7 @@ def wire(
     )
     wires = np.empty(variable_count + axis_count, WIRE)
     sizes, stages = np.empty(len(wires)), np.empty(len(wires), np.int64)
+    partners, densities = np.empty(len(wires), np.int64), np.empty(len(wires))
     wire_starts, leaf_starts = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
     local = np.empty(len(model.variables), np.int64)
     for v in range(len(local)):
@@ -72,7 +73,7 @@ def wire(
         for v in hidden:
             local[v] = used - base
             wires[used].size, wires[used].variable = model.variables[v].size, v
-            wires[used].degree = 0
+            wires[used].degree, partners[used], densities[used] = 0, -1, 1.0
             used += 1
         leaf = _begin(leaves, leg_starts, leaf, leg, ONE, 0, 1)
 
@@ -90,6 +91,8 @@ def wire(
                     if axis.order:
                         wires[used].size, wires[used].variable = axis.size, -1 - axis.variable
                         wires[used].degree = 0
+                        partners[used] = local[axis.variable]
+                        densities[used] = axis.order / axis.size
                         used += 1
             for a in range(factor.axis_start, factor.axis_stop if index < used else 0):
                 axis = model.axes[a]
@@ -128,8 +131,8 @@ def wire(
         for v in hidden:
             local[v] = -1
         for w in range(base, used):
-            # A tensor holds the terms of about half of a variable's polynomials.
-            sizes[w] = wires[w].size * (wires[w].degree // 2 + 1)
+            # A tensor seldom holds the terms of more than one or two of a variable's bases.
+            sizes[w] = wires[w].size * min(wires[w].degree // 2 + 1, 3)
             stages[w] = request.stages[wires[w].variable] if wires[w].variable >= 0 else 0
     wire_starts[count], leaf_starts[count], leg_starts[leaf] = used, leaf, leg
     return (
@@ -139,6 +142,8 @@ def wire(
         legs[:leg],
         sizes[:used],
         stages[:used],
+        partners[:used],
+        densities[:used],
         leaves[:leaf],
         wires[:used],
         strides[:leg],
