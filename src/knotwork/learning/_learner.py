@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ._em import Stopping, maximised, with_table
-from ._parameters import Fitted, fitted
+from ._parameters import Fitted, Fitter
 from ._training import Columns, Training, gaps_in
 from ._workers import check_count
 from .families import Axis, Options
@@ -22,6 +22,7 @@ BUDGET = 2e8
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
 _BETWEEN_ROUNDS = Stopping(iterations=5, tolerance=0.5)
 _MOST_CASES = 250_000
+_MOST_COARSENING = 16.0  # What half as many intervals on every axis save.
 
 
 @dataclass(frozen=True)
@@ -90,27 +91,38 @@ class Learner:
         chance: np.random.Generator,
     ) -> tuple[Sequence[int], Fitted]:
         """Arcs and conditionals for complete rows. Width is given up first, then resolution."""
+        fitter = Fitter(training, axes, self.options, self.n_jobs)
 
         def fit(most_intervals: int | None = None) -> tuple[Fitted, float]:
-            named = self.constraints.named(parents)
-            made = fitted(training, named, axes, self.options, self.n_jobs, most_intervals)
+            made = fitter.fitted(self.constraints.named(parents), most_intervals)
             return made, made.network.cost().operations if training.has_continuous else 0.0
 
         if not self.constraints.leave_a_choice:
             made, cost = fit()
         else:
-            criterion, allowed = self.options.criterion, self.budget
+            criterion = self.options.criterion
             search = Search(training, axes, self.constraints, criterion, chance, self.n_jobs)
+            # Past a width of two, coarser knots lose less than fewer arcs would.
+            least = min(search.narrow, _MOST_COARSENING * self.budget) if axes else self.budget
+            allowed = max(self.budget, least)
             while True:
                 parents = search.best(parents, allowed)
                 made, cost = fit()
-                if cost <= self.budget or tuple(parents) == self.constraints.required:
+                if cost <= self.budget or allowed <= least:
                     break
-                allowed = min(allowed, search.operations(parents)) * self.budget / cost / 1.25
+                fair = min(allowed, 2 * search.operations(parents)) * self.budget / cost
+                allowed = max(0.8 * fair, least)
 
-        intervals = max((axis.intervals for axis in axes.values()), default=0)
-        while cost > self.budget and (intervals := intervals * 2 // 3) >= 2:
-            made, cost = fit(intervals)
+        while cost > self.budget:
+            bases = (b for c in made.network.conditionals.values() for b in c.bases.values())
+            finest = max(len(basis.knots) - 1 for basis in bases)
+            intervals = int(finest * 0.9 * max(self.budget / cost, 1 / 16) ** 0.25)
+            coarser, cheaper = fit(max(intervals, 2))
+            if (
+                cheaper > 0.95 * cost
+            ):  # The knots are fixed, or the cost lies in discrete variables.
+                break
+            made, cost = coarser, cheaper
         return parents, made
 
     def _without_zeros(self, net: BayesianNetwork) -> BayesianNetwork:

@@ -42,25 +42,27 @@ def from_counts(like: Conditional, options: Options, counts: Floats) -> Conditio
     return Conditional(like.child, like.given, smoothed(counts, options), like.bases)
 
 
-def fitted(
-    training: Training,
-    parents: Parents,
-    axes: Mapping[str, Axis],
-    options: Options,
-    n_jobs: int,
-    most_intervals: int | None = None,
-) -> Fitted:
-    """Fit every family. Continuous axes get at most `most_intervals`."""
-    sample = Sample(axes, training.columns, training.weights) if training.has_continuous else None
-    jobs = [(training, sample, options, *family, most_intervals) for family in parents.items()]
-    seconds = len(jobs) * (training.rows * 5e-9 if sample is None else 0.01 + training.rows * 1e-6)
-    conditionals, updates = [], {}
-    with progress("Fitting conditionals", len(jobs)) as advance:
-        for conditional, update in each(_fit_family, jobs, n_jobs, seconds):
-            conditionals.append(conditional)
-            updates[conditional.child.name] = update
-            advance(1)
-    return Fitted(BayesianNetwork(conditionals), updates)
+class Fitter:
+    """Fits the families of one table, each only once however many graphs it turns up in."""
+
+    def __init__(self, training: Training, axes: Mapping[str, Axis], options: Options, n_jobs: int):
+        sample = Sample(axes, training.columns, training.weights) if axes else None
+        self._shared, self._n_jobs = (training, sample, options), n_jobs
+        self._seconds = 0.01 + 1e-6 * training.rows if axes else 5e-9 * training.rows
+        self._fits: dict[tuple[object, ...], tuple[Conditional, Update]] = {}
+
+    def fitted(self, parents: Parents, most_intervals: int | None = None) -> Fitted:
+        """Every family of a graph. Continuous axes get at most `most_intervals`."""
+        families = [(*family, most_intervals) for family in parents.items()]
+        new = [family for family in families if family not in self._fits]
+        jobs = [(*self._shared, *family) for family in new]
+        with progress("Fitting conditionals", len(jobs)) as advance:
+            fits = each(_fit_family, jobs, self._n_jobs, self._seconds * len(jobs))
+            for family, fit in zip(new, fits, strict=True):
+                self._fits[family] = fit
+                advance(1)
+        conditionals, updates = zip(*map(self._fits.__getitem__, families), strict=True)
+        return Fitted(BayesianNetwork(conditionals), dict(zip(parents, updates, strict=True)))
 
 
 def _fit_family(

@@ -5,8 +5,10 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from ._climbing import Change
-from ._sets import members
+from ._sets import members, set_of
+
+Change = tuple[tuple[int, int], ...]
+"""Variables, each with its new set of parents."""
 
 
 class Budget:
@@ -23,6 +25,11 @@ class Budget:
     def holds(self, parents: Sequence[int]) -> bool:
         """Whether a graph is within the budget."""
         return self.cost(parents) <= self._entries
+
+    def may_join(self, family: int) -> int:
+        """The variables that would not make a family too dear all by itself."""
+        room = self._entries / 2 / self._sizes[list(members(family))].prod()
+        return set_of(np.flatnonzero(self._sizes <= room).tolist())
 
     def allows(self, parents: Sequence[int], change: Change) -> bool:
         """Whether a graph may make a change."""

@@ -13,16 +13,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ._budget import Budget, Change
 from ._constraints import Constraints
 from ._sets import members, set_of
 
 _NOISE = 1e-6  # Smaller gains are rounding: equivalent graphs have equal scores.
 _NOTHING = -1
-
-Change = tuple[tuple[int, int], ...]
-"""Variables, each with its new set of parents."""
-
-Affordable = Callable[[Sequence[int], Change], bool]
 
 
 class Scores(Protocol):
@@ -44,10 +40,10 @@ class Climber:
         arc_price: float,
         constraints: Constraints,
         start: Sequence[int],
-        affordable: Affordable | None,
+        budget: Budget | None,
         advance: Callable[[float], None],
     ):
-        self._scores, self._arc_price, self._affordable = scores, arc_price, affordable
+        self._scores, self._arc_price, self._budget = scores, arc_price, budget
         self._required, self._allowed = constraints.required, constraints.allowed
         self._most, self._advance = constraints.most, advance
         count = len(start)
@@ -56,6 +52,7 @@ class Climber:
         self._families: list[dict[int, float]] = [{} for _ in start]
         self._additions: list[dict[int, list[tuple[float, int]]]] = [{} for _ in start]
         self._moves: list[dict[int, list[tuple[float, int, int]]]] = [{} for _ in start]
+        self._drops: list[dict[int, dict[int, float]]] = [{} for _ in start]
         self._before: dict[int, int] = {}
         for child, parents in enumerate(start):
             self._set(child, parents)
@@ -124,7 +121,7 @@ class Climber:
             if not queue:
                 return
             promised, child = heapq.heappop(queue)
-            gain, change = self._best_move(child, self._affordable)
+            gain, change = self._best_move(child, self._budget)
             touched = 0
             if gain >= -promised:
                 for family in change:
@@ -132,7 +129,7 @@ class Climber:
             elif gain:
                 heapq.heappush(queue, (-gain, child))
 
-    def _best_move(self, child: int, affordable: Affordable | None) -> tuple[float, Change]:
+    def _best_move(self, child: int, budget: Budget | None) -> tuple[float, Change]:
         """The best move that changes the child's parents, with a gain of 0 if none helps."""
         best = 0.0
         best_change: Change = ()
@@ -142,25 +139,27 @@ class Climber:
         for gain, added, parents in self._ranked_moves(child, self.parents[child]):
             if gain <= best:
                 break
-            change: Change = ((child, parents),)
             if added == _NOTHING:
-                return gain, change
-            if banned >> added & 1 or self._required[added] >> child & 1:
+                return gain, ((child, parents),)
+            if banned >> added & 1:
                 continue
             if children >> added & 1:  # The arc is there, and has to be reversed.
+                if self._required[added] >> child & 1:
+                    continue
                 theirs = self.parents[added]
-                gain += self._family(added, theirs ^ 1 << child) - self._family(added, theirs)
-                if not gain > max(best, _NOISE):
+                gain += (self._drops[added].get(theirs) or self._deletions(added, theirs))[child]
+                if not (gain > best and gain > _NOISE):
                     continue
                 if _reach(children ^ 1 << added, self._children) >> added & 1:
                     continue
-                change = ((added, theirs ^ 1 << child), *change)
+                change: Change = ((added, theirs ^ 1 << child), (child, parents))
             else:
                 if below < 0:
                     below = _reach(children, self._children)
                 if below >> added & 1:
                     continue
-            if affordable is None or affordable(self.parents, change):
+                change = ((child, parents),)
+            if budget is None or budget.allows(self.parents, change):
                 best, best_change = gain, change
         return best, best_change
 
@@ -181,9 +180,8 @@ class Climber:
                 (gain, added, parents | 1 << added)
                 for gain, added in self._helpful_additions(child, parents)
             ]
-            for dropped in members(parents & ~self._required[child]):
+            for dropped, change in self._deletions(child, parents).items():
                 rest = parents ^ 1 << dropped
-                change = self._family(child, rest) - self._family(child, parents)
                 if change > _NOISE:
                     moves.append((change, _NOTHING, rest))
                 moves += [
@@ -196,11 +194,22 @@ class Climber:
             self._advance(1)
         return moves
 
+    def _deletions(self, child: int, parents: int) -> dict[int, float]:
+        """What the score gains, usually less than nothing, without each parent that may go."""
+        score = self._family(child, parents)
+        self._drops[child][parents] = changes = {
+            dropped: self._family(child, parents ^ 1 << dropped) - score
+            for dropped in members(parents & ~self._required[child])
+        }
+        return changes
+
     def _helpful_additions(self, child: int, parents: int) -> list[tuple[float, int]]:
         found = self._additions[child].get(parents)
         if found is None:
             found = self._additions[child][parents] = []
             among = self._allowed[child] & ~parents
+            if self._budget:
+                among &= self._budget.may_join(parents | 1 << child)
             if among and parents.bit_count() < self._most[child]:
                 gains = self._scores.gains(child, parents, among) - self._arc_price
                 helpful = (gains > _NOISE).nonzero()[0].tolist()

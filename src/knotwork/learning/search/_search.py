@@ -17,7 +17,10 @@ from ._counts import CountScores
 from ._splines import SplineScores
 
 _MOST_ROUNDS = 8
-_OPERATIONS_PER_ENTRY = 4.0
+
+# What the engine spends on each entry of a clique. A spline's entry stands for a few polynomial
+# terms on every axis. Both are typical figures, and the fitted network has the last word.
+_DISCRETE_OPERATIONS, _SPLINE_OPERATIONS = 4.0, 200.0
 
 # A useless parent gains half a nat for each parameter, and the price of an arc covers the spread
 # around that. BIC's price loses weak arcs into variables that have several parents.
@@ -38,6 +41,7 @@ class Search:
     ):
         names = list(training.variables)
         most = _most_rows(training)
+        usual = min(4.5 * training.total ** (2 / 9), 36)  # Functions on a parent's axis.
         if training.rows > most:
             training = training.taken(np.sort(chance.choice(training.rows, most, replace=False)))
         half_log = math.log(max(training.total, 2)) / 2
@@ -45,8 +49,11 @@ class Search:
         self._constraints = constraints
         self._chance = random.Random(int(chance.integers(1 << 62)))
         self._discrete = not training.has_continuous
+        self._per_entry = _DISCRETE_OPERATIONS if self._discrete else _SPLINE_OPERATIONS
         self._sizes = [
-            len(variable) if isinstance(variable, Discrete) else axes[name].intervals + 2
+            len(variable)
+            if isinstance(variable, Discrete)
+            else min(axes[name].intervals + 2, usual)
             for name, variable in training.variables.items()
         ]
         self._scores: Scores
@@ -61,7 +68,7 @@ class Search:
 
     def best(self, start: Sequence[int], operations: float) -> list[int]:
         """Each variable's set of parents, climbing from `start` if that is within the budget."""
-        budget = Budget(self._sizes, operations / _OPERATIONS_PER_ENTRY)
+        budget = Budget(self._sizes, operations / self._per_entry)
         if self._discrete:  # Such networks are seldom dear, and checking every move is slow.
             found = self._climbed(start, None)
             if budget.holds(found):
@@ -70,13 +77,17 @@ class Search:
 
     def operations(self, parents: Sequence[int]) -> float:
         """What the search takes all posteriors of a graph to cost."""
-        return _OPERATIONS_PER_ENTRY * Budget(self._sizes, math.inf).cost(parents)
+        return self._per_entry * Budget(self._sizes, math.inf).cost(parents)
+
+    @property
+    def narrow(self) -> float:
+        """The budget under which any graph whose cliques have three variables can be reached."""
+        return 2 * self._per_entry * sum(size**3 for size in self._sizes)
 
     def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
-        affordable = budget.allows if budget else None
         with progress("Searching for arcs") as advance:
             climber = Climber(
-                self._scores, self._arc_price, self._constraints, start, affordable, advance
+                self._scores, self._arc_price, self._constraints, start, budget, advance
             )
             climber.climb()
             unsettled = (1 << len(start)) - 1

@@ -11,7 +11,7 @@ from .._workers import each
 from ..families import Sample
 from ._sets import members, set_of
 
-_SHORTLIST = 12
+_SHORTLIST = 8
 _SECONDS_PER_ROW = 3e-7
 
 
@@ -50,12 +50,22 @@ class SplineScores:
     def gains(self, child: int, parents: int, among: int) -> NDArray[np.float64]:
         """What each column would add as one more parent: NaN for those that are not tried."""
         tried = members(among & self._shortlists[child] if parents else among)
+        if parents.bit_count() > 1:
+            tried = tuple(added for added in tried if self._may_help(child, parents, added))
         families = [(child, parents | 1 << added) for added in tried]
         if unknown := [[family] for family in families if family not in self._scores]:
             list(self._compute(unknown))
         gains = np.full(len(self._names), np.nan)
         gains[list(tried)] = [self._scores[family] for family in families]
         return gains - self.family(child, parents)
+
+    def _may_help(self, child: int, parents: int, added: int) -> bool:
+        """False if the column is of no use even beside all but one of the parents."""
+        rests = [parents ^ 1 << dropped for dropped in members(parents)]
+        rests.sort(key=lambda rest: (child, rest | 1 << added) not in self._scores)
+        return all(
+            self.family(child, rest | 1 << added) > self.family(child, rest) for rest in rests
+        )
 
     def _compute(self, batches: list[list[tuple[int, int]]]) -> Iterator[None]:
         jobs = [(self._sample, self._names, batch) for batch in batches]
