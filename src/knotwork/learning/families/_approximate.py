@@ -43,7 +43,8 @@ def approximate(
     says what was reached and why.
 
     >>> from scipy import special, stats
-    >>> cost = approximate(Continuous("cost", (0, math.inf)), distribution=lambda: stats.lognorm(0.4))
+    >>> positive = Continuous("cost", (0, math.inf))
+    >>> cost = approximate(positive, distribution=lambda: stats.lognorm(0.4))
     >>> def decide(cost):
     ...     return [special.expit(4 * (cost - 1)), special.expit(4 * (1 - cost))]
     >>> buy = approximate(Discrete("buy", ["no", "yes"]), [cost], distribution=decide)

@@ -27,5 +27,5 @@ def child_first(table: Floats) -> Floats:
 def child_last(table: Floats) -> Floats:
     """The mean of the lanes, in the layout of a conditional's table."""
     lanes = table.shape[-1]
-    mean = table.reshape(-1, lanes) @ np.full(lanes, 1 / lanes)
+    mean: Floats = table.reshape(-1, lanes) @ np.full(lanes, 1 / lanes)
     return mean.reshape(len(table), -1).T.reshape(*table.shape[1:-1], len(table))

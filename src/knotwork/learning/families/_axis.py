@@ -1,5 +1,6 @@
 """What every family needs to know of one variable."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +9,12 @@ from ...errors import KnotworkError
 from ...splines import Basis
 from ...variables import Continuous, Variable
 from ._arrays import Band, Codes, Column, Floats, Indices
-from ._knots import Values
+from ._knots import Values, filled
 from ._options import Options
 
 _CUTS = 7  # Odd, so that rounded values, which lie midway between knots, miss the cells' edges.
 _FINEST = 64
+_MOST_EVEN = 200
 _CHILD_ORDER, _PARENT_ORDER = 3, 2
 
 
@@ -43,34 +45,30 @@ class Axis:
             self._place(variable, Values.of(variable.name, column, weights), knots)
 
     def _place(self, variable: Continuous, values: Values, knots: int | Floats | None) -> None:
+        self.spikes, self.heaping = values.spikes(), values.heaping()
+        if len(self.spikes):  # With few other values, their gaps say little of the rounding.
+            values = replace(values, resolution=min(values.resolution, np.ptp(values.points) / 16))
+        self._resolution = values.resolution
         (low, left), (high, right) = values.end(variable, 0), values.end(variable, 1)
-        self.spikes = values.spikes()
         plain = self.options.smoothing == 0
-        least, most = values.points[[0, -1]].tolist()
         self._ladder: list[float] | None = None
         if isinstance(knots, np.ndarray):
             low, high = knots[[0, -1]].tolist()
-            if plain and (least < low or most > high):
-                raise KnotworkError(
-                    f"{variable.name!r} runs from {least:g} to {most:g}, beyond its knots, "
-                    f"{low:g} to {high:g}. Widen the knots, or leave smoothing out to get tails."
-                )
+            _check_knots(variable, low, high, values if plain else None)
             self._ladder = [low, high, *knots[1:-1].tolist()]
         elif plain:
-            given = self.options.of("bounds", variable.name) or np.isfinite(variable.bounds).all()
-            low, high = np.where(
-                given and np.isfinite(variable.bounds), variable.bounds, [least, most]
-            )
+            given = self.options.of("bounds", variable.name) is not None
+            ends = np.array(variable.bounds)
+            usable = np.isfinite(ends) & (given or np.isfinite(ends).all())
+            low, high = np.where(usable, ends, values.points[[0, -1]]).tolist()
+        elif knots:
+            self._ladder = filled(values.ladder(low, high, knots - 1, self.spikes), knots)
         else:
-            enough = min(round(3.2 * values.weights.sum() ** (1 / 3)), _FINEST)
-            wanted = knots - 1 if knots else max(enough, 2) + 2 * len(self.spikes)
-            self._ladder = values.ladder(low, high, wanted, self.spikes)
-            while knots and len(self._ladder) < knots:
-                ordered = np.sort(self._ladder)
-                widest = np.diff(ordered).argmax()
-                self._ladder.append(float(ordered[widest : widest + 2].mean()))
-        self._ends = float(low), float(high)
-        self.intervals = len(self._ladder) - 1 if self._ladder else (knots or 1000) - 1
+            enough = min(max(round(3.3 * values.weights.sum() ** (1 / 3)), 2), _FINEST)
+            self._ladder = values.ladder(low, high, enough + 2 * len(self.spikes), self.spikes)
+        self._ends = low, high
+        count = knots if isinstance(knots, int) else _MOST_EVEN
+        self.intervals = (len(self._ladder) if self._ladder else count) - 1
         self._tails = (
             None if plain or low <= variable.bounds[0] else left,
             None if plain or high >= variable.bounds[1] else right,
@@ -109,7 +107,7 @@ class Axis:
             [[edges[0] - left], (edges[1:] + edges[:-1]) / 2, [edges[-1] + right]]
         )
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of codes."""
         return len(self.centres) if isinstance(self.variable, Continuous) else len(self.variable)
@@ -122,6 +120,20 @@ class Axis:
         codes += column > self.edges[-1]
         codes[np.isnan(column)] = -1
         return codes
+
+    def unrounded(self, counts: Floats) -> Floats:
+        """The count of each cell, once every value is spread over the step it was rounded to."""
+        edges, step = self.edges - self.edges[0], self._resolution
+        if step < 1e-5 * edges[-1]:
+            return counts[1:-1]
+        # The spread values' distribution function is a difference of the integral of their own.
+        centres = np.append((edges[1:] + edges[:-1]) / 2, edges[-1] + step)
+        area = np.append(0.0, (counts[1:-1].cumsum() * (centres[1:] - centres[:-1])).cumsum())
+        below = np.interp(edges + step / 2, centres, area) - np.interp(
+            edges - step / 2, centres, area
+        )
+        below[[0, -1]] = 0.0, step * counts[1:-1].sum()
+        return np.asarray(np.maximum(below[1:] - below[:-1], 0.0) / step)
 
     def areas(self, basis: Basis) -> Floats:
         """The area under each of a child's functions."""
@@ -154,3 +166,17 @@ class Axis:
         areas = np.lib.stride_tricks.sliding_window_view(self.areas(basis), basis.order)
         heights *= (1 / areas).take(first, axis=0)
         return first, heights
+
+
+def _check_knots(variable: Continuous, low: float, high: float, inside: Values | None) -> None:
+    """Refuse break points that pass the bounds, or that leave out values which must be `inside`."""
+    if low < variable.bounds[0] or high > variable.bounds[1]:
+        raise KnotworkError(
+            f"The knots of {variable.name!r} run from {low:g} to {high:g}, outside its bounds, "
+            f"{variable.bounds[0]:g} to {variable.bounds[1]:g}. Give it wider bounds."
+        )
+    if inside and (inside.points[0] < low or inside.points[-1] > high):
+        raise KnotworkError(
+            f"{variable.name!r} runs from {inside.points[0]:g} to {inside.points[-1]:g}, beyond "
+            f"its knots, {low:g} to {high:g}. Widen them, or leave smoothing out to get tails."
+        )

@@ -12,21 +12,19 @@ from ._rows import Folds, Rows
 Step = tuple[int, ...]
 """The number of smooth functions on each axis of a correction. With 1 it ignores the axis."""
 
-P = dict(
-    prior=0.6,
-    repeats=6,
-    width=0.6,
-    gain=0.1,
-    again=1e-3,
-    levels=((4, 3), (7, 5), (13, 9), (26, 18), (9999, 9999)),
-)
+# The number of bell curves along the child and along a parent, from coarse to as fine as can be.
+_LEVELS = (5, 4), (11, 9), (24, 20), (10**6, 10**6)
+_IMAGINARY = 0.6  # Rows added above and below each ratio, which hold it at 1 where data are few.
+_MOST_REPEATS = 6
+_LEAST_GAIN = 0.3
+_WORTH_REPEATING = 2e-3  # Nats a row.
 
 
 @lru_cache(maxsize=1024)
 def _bumps(size: int, count: int) -> Floats:
     """`count` bell curves over `size` positions, which sum to 1 at each."""
     distances = np.linspace(0, count - 1, size)[:, None] - np.arange(count)
-    bumps = np.exp(-np.square(distances / P["width"]) / 2)
+    bumps = np.exp(-2 * np.square(distances))
     bumps[bumps < 1e-8] = 0.0
     return np.asarray(bumps / bumps.sum(axis=1, keepdims=True))
 
@@ -39,7 +37,7 @@ def _corrected(table: Floats, counts: Floats, expected: Floats, step: Step) -> F
         for size, count in axes:  # Each product takes the first axis and puts a shorter one last.
             part = part.reshape(size, -1).T
             part = part @ _bumps(size, count) if count < size else part
-        smooth.append(part + P["prior"])
+        smooth.append(part + _IMAGINARY)
     ratio = smooth[0] / smooth[1]
     for size, count in reversed(axes):
         ratio = ratio.reshape(-1, count).T
@@ -83,7 +81,7 @@ def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
     places, weights = folds.tests
     densities = np.array([rows.expect(guess, folds.kept)[0].take(places) for guess in guesses])
     shares = np.full(len(guesses), 1 / len(guesses))
-    for _ in range(12 if len(guesses) > 1 else 0):
+    for _ in range(10 if len(guesses) > 1 else 0):
         shares = shares * (densities @ (weights / (shares @ densities))) + 0.3
         shares /= shares.sum()
     table: Floats = guesses[0] * shares[0]
@@ -92,17 +90,21 @@ def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
     return table
 
 
-def _steps(shape: Sequence[int], smooth: Sequence[bool], rows: float) -> list[Step]:
-    """At each level in turn: a step on the child alone, with each parent, and with them all."""
+@lru_cache(maxsize=256)
+def _steps(shape: tuple[int, ...], smooth: tuple[bool, ...]) -> list[Step]:
+    """At each level in turn: a step with each parent, and with them all.
+
+    Halfway comes the finest step on the child alone, which finds its spikes.
+    """
     parents = range(1, len(shape))
+    plans = [(level, group) for level in _LEVELS for group in [*zip(parents), parents]]
+    plans.insert(2 * (len(parents) + 1), (_LEVELS[-1], ()))
     steps = [
         tuple(
             (min(size, level[axis > 0]) if smooth[axis] else size) if axis in (0, *group) else 1
             for axis, size in enumerate(shape)
         )
-        for level in P["levels"]
-        for group in [(), *((parent,) for parent in parents), parents]
-        if min(level[0], max(shape)) <= max(rows / 4, 4)
+        for level, group in plans
     ]
     return list(dict.fromkeys(steps))
 
@@ -114,18 +116,18 @@ def boost(table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds) -> Bo
     score = folds.score(densities)
     counts *= table
     expected = table * counts.sum(axis=0)
-    for step in _steps(rows.shape, smooth, folds.total):
+    for step in _steps(rows.shape, tuple(smooth)):
         fine = any(smooth[at] and 2 * step[at] > rows.shape[at] for at in range(1, len(step)))
-        for _ in range(P["repeats"]):
+        for _ in range(_MOST_REPEATS):
             trial = _corrected(table, counts, expected, step)
             densities, gradient = rows.expect(trial, folds.kept)
             gain = folds.score(densities) - score
-            if not gain > P["gain"]:
+            if not gain > _LEAST_GAIN:
                 break
             table, score, counts, detail = trial, score + gain, gradient, detail + gain * fine
             counts *= table
             np.multiply(table, counts.sum(axis=0), out=expected)
             kept.append(step)
-            if gain < 1 + P["again"] * folds.total:
+            if gain < 1 + _WORTH_REPEATING * folds.total:
                 break
     return Boosted(child_last(table), score, Recipe(start, tuple(kept)), detail)

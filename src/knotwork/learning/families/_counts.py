@@ -45,7 +45,7 @@ def imaginary_rows(counts: Floats, options: Options) -> tuple[Floats, float]:
     if len(rows) == 1:
         return np.full(states, 0.5), alone
     # A few rows say little about the strength, so lean toward one imaginary row for each state.
-    best = np.argmax(scores - np.square(np.log(_STRENGTHS) - math.log(states)) / 4)
+    best = np.argmax(scores - np.square(np.log(_STRENGTHS) - math.log(states)) / 8)
     return own * _STRENGTHS[best], float(scores[best])
 
 

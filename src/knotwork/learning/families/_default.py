@@ -15,7 +15,8 @@ from ._rows import Folds, Rows
 from ._tally import Tally
 from ._trend import Trend
 
-P = dict(least=3.0, steep=0.5, detail=0.02)
+_RISE = 0.55  # How many of its scales the mean may move across one interval of a parent.
+_DETAIL = 0.02  # A gain of so many nats a row from the finest steps calls for finer parents.
 _MOST_LOGISTIC = 32  # A child with more states starts from its own distribution.
 _ROOT_STEPS = 3
 
@@ -38,7 +39,7 @@ class DefaultFit:
         if child.axis.continuous:
             regression = Regression(features, columns, folds.weights)
             scales = child.scores, child.standard(child.axis.centres)
-            self._trends = [Trend(regression, scale.take(codes)) for scale in scales]
+            self._trends = [Trend.robust(regression, scale.take(codes)) for scale in scales]
         elif 1 < child.axis.size <= _MOST_LOGISTIC:
             states = range(child.axis.size == 2, child.axis.size)
             self._odds = [log_odds(features, columns, folds.weights, codes == s) for s in states]
@@ -48,7 +49,7 @@ class DefaultFit:
         family, wanted = self._family, self._intervals()
         bases = family.within_limits(wanted)
         best = self._on(bases)
-        if best.detail > 5 + P["detail"] * self._folds.total:
+        if best.detail > 5 + _DETAIL * self._folds.total:
             finer = family.within_limits([2 * intervals for intervals in wanted])
             if finer != bases and (trial := self._on(finer)).score > best.score:
                 bases, best = finer, trial
@@ -61,7 +62,7 @@ class DefaultFit:
         """All the child's intervals, and enough of each parent's to follow the mean."""
         axes = self._family.axes
         smooth = sum(axis.continuous for axis in axes[1:])
-        least = max(round(P["least"] * self._folds.total ** (1 / (3.5 + smooth / 2))), 2)
+        least = max(round(3 * self._folds.total ** (1 / (3.5 + smooth / 2))), 2)
         wanted = [axes[0].intervals] + [least] * len(self._features)
         for at, axis in enumerate(axes[1:], start=1):
             if self._trends and axis.intervals > least:
@@ -69,7 +70,7 @@ class DefaultFit:
                 line[at - 1] = np.arange(12) * (axis.size - 1) // 11
                 means = self._trends[0].means(design(self._features, line))
                 rise = np.abs(means[1:] - means[:-1]).sum() / self._trends[0].typical
-                wanted[at] = max(least, round(rise / P["steep"]))
+                wanted[at] = max(least, round(rise / _RISE))
         return wanted
 
     def _on(self, bases: Bases) -> Boosted:
@@ -92,12 +93,13 @@ class DefaultFit:
         if not (self._trends or self._odds):
             return []
         parents, sizes = self._family.axes[1:], self._family.shape(bases)[1:]
-        indices = np.indices(sizes).reshape(len(sizes), -1)
-        codes = [
-            axis.codes(basis.centres)[index] if basis else index
-            for axis, basis, index in zip(parents, bases[1:], indices, strict=True)
+        features = [
+            part.between(np.interp(basis.centres, axis.centres, np.arange(axis.size)))
+            if basis
+            else part
+            for part, axis, basis in zip(self._features, parents, bases[1:], strict=True)
         ]
-        columns = design(self._features, codes)
+        columns = design(features, list(np.indices(sizes).reshape(len(sizes), -1)))
         if bases[0] is None:
             return [self._logistic(columns).reshape(-1, *sizes, FOLDS)]
         smooth = [axis.continuous for axis in parents]

@@ -110,7 +110,7 @@ def _within(knots: Floats, shares: Floats) -> Floats:
 def _solve(matrix: Floats, values: Floats, axis: int) -> Floats:
     """The coefficients along one axis that give these values."""
     moved = np.moveaxis(values, axis, 0)
-    solved = np.linalg.solve(matrix, moved.reshape(len(moved), -1))
+    solved: Column = np.linalg.solve(matrix, moved.reshape(len(moved), -1))
     return np.moveaxis(solved.reshape(moved.shape), 0, axis)
 
 

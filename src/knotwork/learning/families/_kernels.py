@@ -5,15 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...compiling import inner_kernel
+from ...compiling import inner_kernel, subroutine
 from ._arrays import FOLDS, Floats, Indices
 
 _MOST_DRAWS = 4096
 
 
 @inner_kernel
-def expect(
-    lanes: tuple[int, ...],
+def expect_folds(
     table: Floats,
     starts: Indices,
     offsets: Indices,
@@ -22,36 +21,64 @@ def expect(
     densities: Floats,
     gradient: Floats,
 ) -> None:
-    """Set each row's density in each lane, and add up the gradient of the log-likelihood.
+    """Set each row's density in each fold, and add up the gradient of the log-likelihood.
 
-    Row n touches the cells `starts[n] + offsets`. The length of `lanes` is known to the compiler,
-    which keeps the four lanes of a cross-validation in registers.
+    Row n touches the cells `starts[n] + offsets`, by `values[:, n]`. The folds are spelled out to
+    keep them in registers, and positions are unsigned to spare the test for a negative one.
     """
-    width = len(lanes)
     for n in range(len(starts)):
         a = b = c = d = 0.0
         for k in range(len(offsets)):
-            at, value = np.uint64((starts[n] + offsets[k]) * width), values[n, k]
+            at, value = np.uint64((starts[n] + offsets[k]) * FOLDS), values[k, n]
             a += value * table[at]
-            if width > 1:
-                b += value * table[at + np.uint64(1)]
-                c += value * table[at + np.uint64(2)]
-                d += value * table[at + np.uint64(3)]
-        densities[n, 0] = a
-        a = weights[n, 0] / a
-        if width > 1:
-            densities[n, 1], densities[n, 2], densities[n, 3] = b, c, d
-            b, c, d = weights[n, 1] / b, weights[n, 2] / c, weights[n, 3] / d
+            b += value * table[at + np.uint64(1)]
+            c += value * table[at + np.uint64(2)]
+            d += value * table[at + np.uint64(3)]
+        densities[n, 0], densities[n, 1], densities[n, 2], densities[n, 3] = a, b, c, d
+        a, b, c, d = weights[n, 0] / a, weights[n, 1] / b, weights[n, 2] / c, weights[n, 3] / d
         for k in range(len(offsets)):
-            at, value = np.uint64((starts[n] + offsets[k]) * width), values[n, k]
+            at, value = np.uint64((starts[n] + offsets[k]) * FOLDS), values[k, n]
             gradient[at] += value * a
-            if width > 1:
-                gradient[at + np.uint64(1)] += value * b
-                gradient[at + np.uint64(2)] += value * c
-                gradient[at + np.uint64(3)] += value * d
+            gradient[at + np.uint64(1)] += value * b
+            gradient[at + np.uint64(2)] += value * c
+            gradient[at + np.uint64(3)] += value * d
 
 
 @inner_kernel
+def expect_runs(
+    table: Floats,
+    starts: Indices,
+    offsets: Indices,
+    values: Floats,
+    ends: Indices,
+    weights: Floats,
+    ratios: Floats,
+    densities: Floats,
+    gradient: Floats,
+) -> None:
+    """The same for one table, where each run of rows between `ends` touches the same cells.
+
+    The loops then go along the rows, and vectorise. `ratios` is scratch for the longest run.
+    """
+    for run in range(len(ends) - 1):
+        first, count = np.uint64(ends[run]), np.uint64(ends[run + 1] - ends[run])
+        for n in range(count):
+            ratios[n] = 0.0
+        for k in range(len(offsets)):
+            entry = table[starts[first] + offsets[k]]
+            for n in range(count):
+                ratios[n] += entry * values[k, first + n]
+        for n in range(count):
+            densities[first + n] = ratios[n]
+            ratios[n] = weights[first + n] / ratios[n]
+        for k in range(len(offsets)):
+            total = 0.0
+            for n in range(count):
+                total += ratios[n] * values[k, first + n]
+            gradient[starts[first] + offsets[k]] += total
+
+
+@subroutine
 def _scramble(key: np.uint64) -> np.uint64:
     key = (key ^ (key >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     key = (key ^ (key >> np.uint64(29))) * np.uint64(0xD6E8FEB86659FD93)
@@ -124,7 +151,7 @@ def spread(
                 out[i, j, lane] = max(out[i, j, lane] - out[i - 1, j, lane], 0.0)
 
 
-@inner_kernel
+@subroutine
 def _solve_banded(band: Floats, vector: Floats) -> float:
     """Solve A x = vector in place, where band[i, k] = A[i, i + k]. Give log det A."""
     size, width, log_determinant = len(band), band.shape[1], 0.0

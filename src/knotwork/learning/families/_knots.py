@@ -1,6 +1,7 @@
 """Where the knots and the tails of a column go."""
 
 import heapq
+import itertools
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from ._arrays import Floats
 
 _NOISE = 1e-11  # Values this near, relative to their size, differ only by rounding error.
 _FAR = 12.0  # A gap of so many times the spread of the values before it sets outliers apart.
-_WIDTH_POWER = 0.8
+_FENCE = (-0.5, 0.5, -1.5, 1.5)  # In steps from a spike: a quadratic needs three intervals.
+_WIDTH_POWER = 0.7  # At 0 the knots would be plain quantiles, and leave the sparse ends bare.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +78,24 @@ class Values:
     def spikes(self) -> Floats:
         """The values that hold far more weight than their neighbours, the heaviest first."""
         weights = self.weights
-        heavy = (weights >= max(4.0, weights.sum() / 50)).nonzero()[0]
+        heavy = (weights >= max(4.0, weights.sum() / 40)).nonzero()[0]
         found = []
         for at in heavy[np.argsort(-weights[heavy], kind="stable")]:
-            around = np.sort(weights[max(at - 3, 0) : at + 4])
-            usual = around[(len(around) - 1) // 2]
+            around = np.sort(np.append(weights[max(at - 4, 0) : at], weights[at + 1 : at + 5]))
+            usual = around[max(len(around) - 2, 0)]
             if weights[at] > 3 * usual + 4 * math.sqrt(usual):
                 found.append(self.points[at])
         return np.array(found)
+
+    def heaping(self) -> float:
+        """How many times more the counts of a coarsely rounded column vary than chance allows.
+
+        People favour some last digits. That is noise of measuring, and no shape worth following.
+        """
+        if not 20 < len(self.weights) < 250:
+            return 1.0
+        bends = np.square(np.diff(2 * np.sqrt(self.weights), 2)) / 6
+        return max(float(np.median(bends)) / 0.455, 1.0)
 
     def ladder(self, low: float, high: float, intervals: int, spikes: Floats) -> list[float]:
         """Up to `intervals + 1` knots, of which any first few make a good set by themselves.
@@ -93,7 +105,7 @@ class Values:
         """
         knots, step = [low, high], self.resolution
         for spike in spikes:
-            for offset in (-0.5, 0.5) if min(spike - low, high - spike) < step else _FENCE:
+            for offset in _FENCE:
                 knot = float(spike + offset * step)
                 if low < knot < high and min(abs(knot - k) for k in knots) > 0.49 * step:
                     knots.append(knot)
@@ -124,7 +136,7 @@ class Values:
                 heapq.heappush(queue, (-round(need, 6), start, cut, end))
 
         ordered = sorted(knots)
-        for start, end in zip(ordered, ordered[1:], strict=False):
+        for start, end in itertools.pairwise(ordered):
             offer(start, end)
         while queue and len(knots) <= intervals:
             _, start, cut, end = heapq.heappop(queue)
@@ -134,4 +146,11 @@ class Values:
         return knots[: intervals + 1]
 
 
-_FENCE = (-0.5, 0.5, -1.5, 1.5)  # A quadratic B-spline needs three intervals.
+def filled(ladder: list[float], count: int) -> list[float]:
+    """A ladder of exactly `count` knots. Where the data give too few, wide gaps are halved."""
+    ordered, ladder = sorted(ladder), list(ladder)
+    while len(ladder) < count:
+        widest = int(np.diff(ordered).argmax())
+        ladder.append((ordered[widest] + ordered[widest + 1]) / 2)
+        ordered.insert(widest + 1, ladder[-1])
+    return ladder

@@ -13,58 +13,51 @@ from ...splines import Basis
 from ._arrays import Band, Column, Floats, Indices
 from ._axis import Axis
 from ._family import Bases, Family
-from ._rows import Rows
+from ._rows import Runs
 
 GAP = 1e-3
 """EM stops once the maximum is proven to be within so many nats for each row."""
 
 _HIGHEST_ORDER = 12
 _PATIENCE = 4
+_TINY = 1e-100  # EM could never move an entry that had reached zero.
 
 
-def maximise(rows: Rows, weights: Floats, table: Floats, imaginary: Floats) -> tuple[Floats, float]:
+def maximise(runs: Runs, table: Floats, imaginary: Floats) -> tuple[Floats, float]:
     """The table, shaped (child, parents), that best fits the rows and the imaginary counts.
 
     The log-likelihood, which is returned too, is concave, so its gradient bounds the distance to
     the maximum. EM is sped up by squared extrapolation (SQUAREM) of the table's logarithm.
     """
-    lane, allowed = weights[:, None], GAP * weights.sum()
+    rows = runs.weights.sum()
 
-    def step(table: Floats) -> tuple[Floats, Floats, bool]:
-        densities, gradient = rows.expect(table[..., None], lane)
-        gradient = gradient[..., 0] + imaginary / table
+    def step(table: Floats) -> tuple[Floats, bool]:
+        gradient = runs.gradient(table) + imaginary / table
         counts = table * gradient
         totals = counts.sum(axis=0)
-        close = (gradient.max(axis=0) - totals).sum() <= allowed
         better = np.divide(counts, totals, out=table.copy(), where=totals > 0)
-        return np.maximum(better, 1e-100), densities, bool(close)
-
-    def likelihood(densities: Floats) -> float:
-        return float((np.log(densities[:, 0]) * weights).sum())
-
-    def objective(table: Floats, densities: Floats) -> float:
-        return likelihood(densities) + float((imaginary * np.log(table)).sum())
+        return np.maximum(better, _TINY), (gradient.max(axis=0) - totals).sum() <= GAP * rows
 
     longest = 4.0
-    once, densities, close = step(table)
+    once, close = step(table)
     while not close:
-        twice, densities, close = step(once)
+        twice, close = step(once)
         if close:
-            return twice, likelihood(densities)
-        first, second = np.log(once / table), np.log(twice / once)
-        bend = second - first
+            return twice, runs.log_likelihood()
+        first = np.log(once / table)
+        bend = np.log(twice / once) - first
         length = math.sqrt((once * first**2).sum() / ((once * bend**2).sum() + 1e-300))
         length = min(max(length, 1.0), longest)
         table = table * np.exp(np.clip(2 * length * first + length**2 * bend, -6, 6))
-        table = np.maximum(table / table.sum(axis=0), 1e-100)
-        to_beat = objective(once, densities)
-        once, densities, close = step(table)
-        if objective(table, densities) >= to_beat:
+        table = np.maximum(table / table.sum(axis=0), _TINY)
+        prior_gain = (imaginary * np.log(table / once)).sum()
+        once, close = step(table)
+        if rows * runs.gain() + prior_gain >= 0:
             longest *= 2 if length == longest else 1
         else:
             table, longest = twice, max(longest / 4, 2.0)
-            once, densities, close = step(table)
-    return once, likelihood(densities)
+            once, close = step(table)
+    return once, runs.log_likelihood()
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +113,7 @@ class Search:
         smoothing = self._options.smoothing
         imaginary = own * (1.0 if smoothing is None else smoothing)
         start = np.repeat(own[:, None], math.prod(shape) // len(own), axis=1)
-        table, fitted = maximise(Rows(shape, bands), weights, start, imaginary[:, None])
+        table, fitted = maximise(Runs(shape, bands, weights), start, imaginary[:, None])
         score = fitted - self._options.price(weights.sum()) * (table.size - table.shape[1])
         return Candidate(bases, table.reshape(shape), imaginary, score)
 
@@ -128,7 +121,7 @@ class Search:
         """Roughly the variable's own distribution over its functions, with no zeros."""
         first, values = band
         if basis is None or values is None:
-            masses = np.bincount(first, self._weights, axis.size)
+            masses: Column = np.bincount(first, self._weights, axis.size)
         else:
             masses = axis.areas(basis) * sum(
                 np.bincount(first + r, values[:, r] * self._weights, len(basis))

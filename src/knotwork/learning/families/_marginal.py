@@ -10,7 +10,8 @@ from ._axis import Axis
 
 # A penalty on first, second or third differences leans toward a flat, exponential or normal shape.
 _CAREFUL = (1, 2, 3), np.geomspace(0.3, 1e8, 15)
-_QUICK = (3,), np.geomspace(0.5, 1e5, 6)
+_QUICK = (3,), np.geomspace(1, 3e4, 4)
+_UNSEEN = 0.8  # A new row passes the last of n with chance 1 / (n + 1); the knot lies further.
 _HOPELESS = 8.0  # Stiffer fits are not tried once the evidence has fallen by so many nats.
 
 
@@ -23,7 +24,10 @@ def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool) -> Floats:
 
     left, right = basis.left is not None, basis.right is not None
     splines = slice(left, len(basis) - right)
-    span, inner = axis.edges[-1] - axis.edges[0], counts[1:-1] + 1e-3 / len(counts)
+    span, inner = (
+        axis.edges[-1] - axis.edges[0],
+        axis.unrounded(counts) / axis.heaping + 1e-3 / len(counts),
+    )
     areas = axis.areas(basis)[splines] / span
     first, densities = axis.coded_band(basis, child=True)
     first = first[1:-1] - left
@@ -50,8 +54,8 @@ def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool) -> Floats:
             if evidences[-1] < best - _HOPELESS:
                 break
     masses = np.exp(np.array(evidences) - max(evidences)) @ np.exp(fits) * areas
-    masses = masses * (inner.sum() / masses.sum()) + 0.01 / len(masses)
-    masses = np.concatenate([counts[:1][:left] + 0.5, masses, counts[-1:][:right] + 0.5])
+    masses = masses * (counts[1:-1].sum() / masses.sum()) + 0.01 / len(masses)
+    masses = np.concatenate([counts[:1][:left] + _UNSEEN, masses, counts[-1:][:right] + _UNSEEN])
     return np.asarray(masses / masses.sum())
 
 
@@ -71,5 +75,5 @@ def _log_volume(stencils: Floats, size: int) -> float:
     rows = np.arange(len(stencils))[:, None]
     dense = np.zeros((len(stencils), size))
     dense[rows, rows + np.arange(stencils.shape[1])] = stencils
-    diagonal = np.linalg.qr(dense[stencils.any(axis=1)].T, mode="r").diagonal()
+    diagonal = np.diagonal(np.linalg.qr(dense[stencils.any(axis=1)].T, mode="r"))
     return float(np.log(np.abs(diagonal)).sum() - (size - len(diagonal)) * math.log(size / 2) / 2)

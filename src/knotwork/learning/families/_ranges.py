@@ -37,9 +37,10 @@ def parent_knots(
         else:
             lines.append(np.unique(np.clip([-1e3, -1.0, 0.0, 1.0, 1e3], *parent.bounds)))
     for at, parent in enumerate(formula.parents):
-        if isinstance(parent, Continuous) and parent.name not in known:
-            if not np.isfinite(parent.bounds).all():
-                lines[at] = _where_it_matters(formula, lines, at, parent, tolerance)
+        if isinstance(parent, Discrete) or parent.name in known:
+            continue
+        if not np.isfinite(parent.bounds).all():
+            lines[at] = _where_it_matters(formula, lines, at, parent, tolerance)
     pairs = zip(formula.parents, lines, strict=True)
     return [line if isinstance(parent, Continuous) else None for parent, line in pairs]
 

@@ -55,6 +55,13 @@ class Features:
         bends = np.concatenate([bumps, (scores - values)[:, None], np.square(even) / 2], axis=1)
         return cls(values[:, None], bends - shares @ bends, even)
 
+    def between(self, places: Floats) -> "Features":
+        """The features at fractional codes, by straight lines between whole ones."""
+        below = np.minimum(places.astype(np.intp), len(self.straight) - 2)
+        share = (places - below)[:, None]
+        parts = self.straight, self.bends, self.paired
+        return Features(*((1 - share) * part[below] + share * part[below + 1] for part in parts))
+
 
 def design(parents: Sequence[Features], codes: Sequence[Column]) -> Floats:
     """The columns of a regression: a constant, the straight terms, the bends and the products."""
@@ -77,12 +84,19 @@ class Regression:
     """Ridge regressions of any target on the design of some parents."""
 
     def __init__(self, parents: Sequence[Features], columns: Floats, weights: Floats):
+        self._parents = parents
         self.columns, self.weights, self.rows = columns, weights, float(weights.sum())
         self._gram = (columns.T * weights) @ columns
         size, straight = len(self._gram), sum(parent.straight.shape[1] for parent in parents)
         self._penalties = _PENALTIES.take(np.arange(size) > straight, axis=1)
         self._penalties[:, 0] = 1e-6
         self._work = np.empty((size + 2, size))
+
+    def reweighted(self, factors: Floats) -> "Regression":
+        """The regression in which each row counts so many times as much, relative to the others."""
+        return Regression(
+            self._parents, self.columns, self.weights * (factors / self.mean(factors))
+        )
 
     def mean(self, values: Floats) -> float:
         """The weighted mean of a value for each row."""

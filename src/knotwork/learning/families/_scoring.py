@@ -32,10 +32,10 @@ def quick_score(tallies: Sequence[Tally], whole: Column | slice, weights: Floats
     groupings = [_groups(parents, codes, rows / size) for size in (12, 8 * rows**0.4)]
 
     def histogram(bins: Column, count: int) -> float:
-        tables = (
+        tables: list[Column] = [
             np.bincount(groups * count + bins, weights, size * count).reshape(size, count)
             for groups, size in groupings
-        )
+        ]
         return max(0.0, *map(left_out_gain, tables))
 
     if not child.axis.continuous:

@@ -82,7 +82,8 @@ def fit_joint(
             f"None of {listing(names)} is continuous, so they have no joint density. Name those "
             "that are in continuous=[...], or use learn."
         )
-    return joint_network(sample).query().joint(*names)  # type: ignore[return-value]
+    joint: JointDensity = joint_network(sample).query().joint(*names)
+    return joint
 
 
 def fit_conditional(
@@ -155,8 +156,10 @@ def _sample(
     if not len(frame):
         raise KnotworkError("The table has no rows to fit.")
     weights = checked_weights(weights, frame, options)
+    if len(family) < len(present):
+        frame = frame[names_of(family)]
     variables = _variables(frame, family, options, names_of(discrete), names_of(continuous))
-    columns = encode(frame[names_of(family)], variables).columns
+    columns = encode(frame, variables).columns
     axes = {v.name: Axis(v, columns[v.name], options, weights) for v in variables}
     sample = Sample(axes, columns, weights)
     if not sample.complete(list(axes)).any():
@@ -178,7 +181,7 @@ def _variables(
     for by_name in options.knots, options.order:
         continuous = [*continuous, *(by_name if isinstance(by_name, dict) else ())]
     typed = infer_variables(
-        frame[names],
+        frame if len(names) == len(family) else frame[names],
         discrete=[name for name in discrete if name in names],
         continuous=[name for name in continuous if name in names],
         bounds=options.bounds_for(names) if isinstance(options.bounds, dict) else options.bounds,

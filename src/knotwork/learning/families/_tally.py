@@ -16,7 +16,7 @@ class Tally:
 
     def __init__(self, axis: Axis, column: Column, weights: Floats):
         self.axis, self.codes = axis, axis.codes(column)
-        self.counts = np.bincount(self.codes + 1, weights, axis.size + 1)[1:]
+        self.counts: Floats = np.bincount(self.codes + 1, weights, axis.size + 1)[1:].astype(float)
         self._own: dict[tuple[Basis | None, bool], Floats] = {}
 
     def own(self, basis: Basis | None, careful: bool = False) -> Floats:

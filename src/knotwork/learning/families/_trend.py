@@ -1,6 +1,7 @@
 """A first guess at a conditional: one shape, moved and stretched by the parents."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,20 +12,29 @@ from ._rows import Folds
 # Residuals r are tabulated at even steps of r / (|r| + reach), which runs from -1 to 1.
 _REACH, _STEPS = 3.0, 96
 _GRID = (np.arange(_STEPS) + 0.5) / _STEPS * 2 - 1
-_SQUARED_DISTANCES = np.square(_GRID[:, None] - _GRID)
 _WIDE = (1 - np.abs(_GRID)) * 2 / _STEPS
 _STUDENT = (1 + np.square(_REACH * _GRID / (1 - np.abs(_GRID))) / 11) ** -6.5 / _WIDE**2
 _STUDENT /= _STUDENT.sum()
-_IMAGINARY = 4.0
+_IMAGINARY = 6.0
+_UNEVEN = 1.5
 _DEVIATIONS = np.sqrt(np.pi / 2)  # A normal's standard deviation over its mean absolute one.
+
+
+@cache
+def _smoother(doublings: int) -> tuple[Floats, Floats]:
+    """The kernel for 2 ** doublings residuals, and what it makes of Student's shape."""
+    width = 0.25 * 2 ** (-0.2 * doublings)
+    kernel = np.exp(np.maximum(np.square((_GRID[:, None] - _GRID) / width) / -2, -50))
+    return kernel, (kernel @ _STUDENT)[:, None]
 
 
 class Trend:
     """The mean and scale of a standardised target, as smooth functions of the parents."""
 
-    def __init__(self, regression: Regression, target: Floats):
+    def __init__(self, regression: Regression, target: Floats, precisions: Floats | None = None):
         columns, rows = regression.columns, regression.rows + 1
-        self._mean, used = regression.fit(target)
+        weighted = regression if precisions is None else regression.reweighted(precisions)
+        self._mean, used = weighted.fit(target)
         # The residuals are widened to the size of the errors on new rows.
         residuals = (target - columns @ self._mean) * (rows / max(rows - used, 1.0))
         sizes = np.abs(residuals) + 1e-6
@@ -41,6 +51,14 @@ class Trend:
         self.scales = self.typical * np.exp(logs)
         self.residuals = residuals / self.scales
         self.parameters = used + self.scale_parameters
+
+    @classmethod
+    def robust(cls, regression: Regression, target: Floats) -> "Trend":
+        """A trend that is fitted again, by Student's weights, if its errors differ much in size."""
+        trend = cls(regression, target)
+        precisions = 1 / (np.square(trend.scales) * (4 + np.square(trend.residuals)))
+        uneven = regression.mean(precisions) * regression.mean(1 / precisions) > _UNEVEN
+        return cls(regression, target, precisions) if uneven else trend
 
     def means(self, columns: Floats) -> Floats:
         """The mean in each row of a design."""
@@ -80,9 +98,8 @@ class Trend:
         steps = (self.residuals / (np.abs(self.residuals) + _REACH) + 1) * (_STEPS / 2 - 1e-9)
         cells = steps.astype(np.intp)[:, None] * FOLDS + np.arange(FOLDS)
         counts = np.bincount(cells.ravel(), folds.kept.ravel(), _STEPS * FOLDS).reshape(-1, FOLDS)
-        width = 0.24 * (folds.total + 1) ** -0.2
-        kernel = np.exp(np.maximum(_SQUARED_DISTANCES * (-0.5 / width**2), -50))
-        expected = (kernel @ _STUDENT)[:, None] * counts.sum(axis=0)
+        kernel, usual = _smoother(int(folds.total).bit_length())
+        expected = usual * counts.sum(axis=0)
         masses = _STUDENT[:, None] * (kernel @ counts + _IMAGINARY) / (expected + _IMAGINARY)
         masses += _WIDE[:, None] * (0.5 / (folds.total + 1))
         shape = np.zeros((_STEPS + 1, FOLDS))
