@@ -72,8 +72,8 @@ class Selection(NamedTuple):
 
 # The kinds of leaf: the number 1; a table, cut down by the evidence; a basis, between a table's
 # axis and its variable; a variable's weights; the polynomial 1, which raises a degree; ones over
-# several variables, whose belief is their joint posterior; and what thinning kept of a table.
-ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT = range(7)
+# several variables, whose belief is their joint posterior; what thinning kept of a table; and a band without its zeros.
+ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT, PACKED_BAND = range(8)
 
 # `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit
 # k of `free` says that its axis k is unobserved. `terms` belongs to the last wire. `belief` is the
@@ -85,7 +85,12 @@ WIRE = _record("size variable degree")
 
 # `out`, `a` and `b` are tensors. Each has its strides in one column of `dims`, or its offsets in
 # one row of `triples`: a reverse step is a forward step with these roles exchanged.
-STEP = _record("out a b out_role a_role b_role start stop sparse operations bits kind")
+#
+# A step that sums over a band's index has its loop over the pieces apart, in dims[stop]. On piece
+# p the index starts at firsts[first + p], which moves the tensor of role `shifted` by `shift` each.
+STEP = _record(
+    "out a b out_role a_role b_role start stop sparse operations bits kind first shifted shift"
+)
 # JOIN multiplies two numbers from independent parts, and BELIEF a leaf and its derivative.
 SUM, MAX, JOIN, BELIEF = range(4)
 

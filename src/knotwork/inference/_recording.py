@@ -13,6 +13,7 @@ from ._layout import (
     BELIEF,
     JOIN,
     MAX,
+    PACKED_BAND,
     PROBLEM,
     STEP,
     SUM,
@@ -26,7 +27,9 @@ from ._layout import (
 
 # `rank` is a wire's place in the order. A `dual` leg holds an integral's weights, not a polynomial.
 _LEG = np.dtype([(field, np.int64) for field in ("rank", "terms", "dual")])
-_NODE = np.dtype([(field, np.int64) for field in ("leg_start", "leg_stop", "size", "sparseness", "next")])
+_NODE = np.dtype(
+    [(field, np.int64) for field in ("leg_start", "leg_stop", "size", "sparseness", "next")]
+)
 _BUCKET = np.dtype([(field, np.int64) for field in ("size", "stage", "holders", "head", "host")])
 _TALLY = np.dtype([(field, np.int64) for field in ("nodes", "legs", "steps", "dims")])
 
@@ -137,6 +140,7 @@ def record_forward(
                 window[one] = _join(
                     window[one], window[other], kind, nodes, legs, buckets, steps, dims, tally
                 )
+                _pack_band(steps[tally.steps - 1], own, nodes, dims)
                 held -= 1
                 window[other] = window[held]
             if held and kind != JOIN:
@@ -234,6 +238,7 @@ def _join(
     step, node = steps[tally.steps], nodes[tally.nodes]
     step.out, step.a, step.b, step.kind = tally.nodes, a, b, kind
     step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
+    step.shift = 0
     step.start, node.leg_start = tally.dims, tally.legs
     i, j = nodes[a].leg_start, nodes[b].leg_start
     zero = np.int64(0)
@@ -280,6 +285,34 @@ def _join(
     tally.steps += 1
     tally.nodes += 1
     return step.out  # type: ignore[no-any-return]
+
+
+@subroutine
+def _pack_band(step: Records, leaves: Records, nodes: Records, dims: Ints) -> None:
+    """If a step only turns a table's index into pieces, keep just the live functions of each."""
+    for role, tensor in ((1, step.a), (2, step.b)):
+        if tensor >= len(leaves) or leaves[tensor].kind != BAND:
+            continue
+        leaf, node, index = leaves[tensor], nodes[tensor], step.stop - 1
+        pieces = dims[leaf.dim_start, 0]
+        if not (dims[leaf.dim_start + 1, 2] and pieces > 1 and dims[index, 4 - role]):
+            continue
+        if dims[index, 1] or dims[index, 1 + role] != pieces * leaf.terms:
+            continue
+        piece = step.start
+        while dims[piece, 1 + role] != leaf.terms:
+            piece += 1
+        if dims[piece, 1] == 0:
+            continue
+        step.first, step.shifted, step.shift = leaf.start, 3 - role, dims[index, 4 - role]
+        step.operations = step.operations // dims[index, 0] * leaf.terms
+        leaf.kind, dims[index, 0] = PACKED_BAND, leaf.terms
+        node.size, node.sparseness = pieces * leaf.terms**2, 1
+        step.stop -= 1
+        for d in range(piece, step.stop):
+            for column in range(4):
+                dims[d, column], dims[d + 1, column] = dims[d + 1, column], dims[d, column]
+        return
 
 
 @kernel
@@ -342,6 +375,7 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
             if own[t].wanted:
                 step, size = new[count], placed[t].size
                 step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], BELIEF
+                step.shift = 0
                 step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
                 step.start, step.stop, step.operations = dim_count, dim_count + 1, size
                 dims[dim_count, 0] = size

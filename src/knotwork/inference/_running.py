@@ -18,6 +18,7 @@ from ._layout import (
     BELIEF,
     CONSTANT,
     MAX,
+    PACKED_BAND,
     PROBE,
     TABLE,
     UNITY,
@@ -175,6 +176,17 @@ def _advance(
         elif step.kind == BELIEF and not logs:
             for i in range(step.operations * width):
                 work[_U(out + i)] = work[_U(a + i)] * work[_U(b + i)]
+        elif step.shift:
+            dims, pieces = tape.dims[step.start : step.stop], tape.dims[step.stop]
+            for p in range(pieces[0]):
+                shift = model.firsts[step.first + p] * step.shift
+                _contract(
+                    work, dims, step,
+                    out + width * _on_piece(step, step.out_role, pieces, p, shift),
+                    a + width * _on_piece(step, step.a_role, pieces, p, shift),
+                    b + width * _on_piece(step, step.b_role, pieces, p, shift),
+                    width, logs, scratch,
+                )  # fmt: skip
         elif step.operations >= pause:
             return s  # type: ignore[no-any-return]
         else:
@@ -182,6 +194,12 @@ def _advance(
                 work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch
             )
     return DONE
+
+
+@subroutine
+def _on_piece(step: Records, role: int, pieces: Ints, p: int, shift: int) -> int:
+    """Where a tensor's part for one piece starts, in a step with a packed band."""
+    return p * pieces[1 + role] + shift * (role == step.shifted)  # type: ignore[no-any-return]
 
 
 @subroutine
@@ -242,17 +260,20 @@ def _load(
     width, terms = len(rows), leaf.terms
     low, high, measure = 0, 1, False
     if leaf.kind == TABLE:
-        measure = _transfer(model, given, leaf, dims, rows, entries, entries[:0], scratch)
-        low, high = min(0, model.factors[leaf.source].low), max(1, model.factors[leaf.source].high)
-    elif leaf.kind == BAND:
-        axis, measure = model.axes[leaf.source], True
+        low, high = _transfer(model, given, leaf, dims, rows, entries, entries[:0], scratch)
+    elif leaf.kind in (BAND, PACKED_BAND):
+        axis = model.axes[leaf.source]
+        low, high = _exponents(
+            given.bands, axis.band, axis.band + dims[int(dims[0, 2]), 0] * terms**2, np.int64(1)
+        )
         index, piece = (dims[0], dims[1]) if dims[0, 2] else (dims[1], dims[0])
-        for i in range(len(entries)):
+        for i in range(len(entries) if leaf.kind == BAND else 0):
             entries[i] = 0.0
         term = piece[1] // terms
         for p in range(piece[0]):
             for j in range(terms):
-                at = p * piece[1] + (model.firsts[axis.first + p] + j) * index[1]
+                first = model.firsts[axis.first + p] if leaf.kind == BAND else 0
+                at = p * piece[1] + (first + j) * index[1]
                 for s in range(terms):
                     value = given.bands[axis.band + (p * terms + j) * terms + s]
                     for r in range(width):
@@ -301,12 +322,12 @@ def _transfer(
     entries: Floats,
     counts: Floats,
     scratch: Scratch,
-) -> bool:
+) -> tuple[int, int]:
     """Cut a table down by each row's evidence, or, given `counts`, spread `entries` back over it.
 
     An observed state picks one slice, and an observed value blends `order` of them. A row that
     lacks an axis that should be observed gets 1 and counts nothing: another problem has its table.
-    Returns whether any slices were blended.
+    Returns bounds on the exponents of the cut.
     """
     width, factor, tables = len(rows), model.factors[leaf.source], given.tables
     starts, wheel = scratch.offsets[0], scratch.offsets[1]
@@ -314,6 +335,7 @@ def _transfer(
     for r in range(width):
         starts[r], present[r] = leaf.start, 1.0
     corners, used, blended = 1, 0, 0
+    low, high = factor.low, factor.high
     for a in range(factor.axis_start, factor.axis_stop):
         if leaf.free >> (a - factor.axis_start) & 1:
             continue
@@ -338,6 +360,8 @@ def _transfer(
                     power *= t
                 values[_U((used + j) * width + r)] = value
         if order:
+            least, most = _exponents(values, used * width, (used + order) * width, np.int64(1))
+            low, high = low + least, high + most + order
             scratch.offsets[2, blended] = a
             blended += 1
             corners *= order
@@ -385,7 +409,7 @@ def _transfer(
                     break
                 at -= dims[d, 0] * dims[d, 2]
                 wheel[d] = 0
-    return blended > 0
+    return min(0, low), max(1, high)
 
 
 @inner_kernel
@@ -411,8 +435,10 @@ def _contract(
     """Add the products of `a` and `b` into `out`, over the loops of `dims`, innermost first."""
     of_out, of_a, of_b = step.out_role + 1, step.a_role + 1, step.b_role + 1
     maximum = step.kind == MAX
-    run, moving, inner = width, 7, 0
-    if width == 1 and step.operations > 32 and not (logs or maximum):
+    run, moving, inner, operations = width, 7, 0, 1
+    for d in range(len(dims)):
+        operations *= dims[d, 0]
+    if width == 1 and operations > 32 and not (logs or maximum):
         # The innermost loops make one run while each tensor is contiguous or constant along them.
         moving = (dims[0, of_out] > 0) + 2 * (dims[0, of_a] > 0) + 4 * (dims[0, of_b] > 0)
         while (
@@ -423,7 +449,7 @@ def _contract(
         ):
             run *= dims[inner, 0]
             inner += 1
-        if run < 64 and step.operations > 1024:
+        if run < 64 and operations > 1024:
             only_a = only_b = summed = 1
             for d in range(len(dims)):
                 if dims[d, of_out] == 0:
@@ -729,10 +755,18 @@ def draw(
                     places[len(leaves) + problem.forward - 1] = 0
                     for s in range(problem.step_stop - 1, problem.step_start - 1, -1):
                         step = tape.steps[s]
+                        place, a, b = places[step.out], np.int64(0), np.int64(0)
+                        if step.shift:
+                            pieces = tape.dims[step.stop]
+                            p = place // pieces[1] % pieces[0]
+                            shift = model.firsts[step.first + p] * step.shift
+                            place -= p * pieces[1]
+                            a = _on_piece(step, step.a_role, pieces, p, shift)
+                            b = _on_piece(step, step.b_role, pieces, p, shift)
                         places[step.a], places[step.b] = _choose(
                             space.work[tensors[step.a].start * len(rows) + r :],
                             space.work[tensors[step.b].start * len(rows) + r :],
-                            len(rows), tape.dims[step.start : step.stop], places[step.out],
+                            len(rows), tape.dims[step.start : step.stop], place, a, b,
                             -1.0 if best else random.random(), logs, space.scratch.offsets,
                         )  # fmt: skip
                     for t in range(len(leaves)):
@@ -749,15 +783,17 @@ def _choose(
     width: int,
     dims: Ints,
     place: int,
+    a: int,
+    b: int,
     uniform: float,
     logs: bool,
     loops: Ints,
 ) -> tuple[int, int]:
     """One of the pairs of entries whose products make up entry `place` of a step's result.
 
-    It is drawn in proportion to its product, or is the largest if `uniform` is negative.
+    Their offsets start from `a` and `b`. The pair is drawn in proportion to its product, or is the largest if `uniform` is negative.
     """
-    a = b = count = 0
+    count = 0
     terms, d = 1, len(dims) - 1
     while d >= 0:
         length, move_a, move_b = dims[d, 0], dims[d, 2], dims[d, 3]

@@ -98,6 +98,7 @@ def wire(
                 axis = model.axes[a]
                 if axis.order and local[axis.variable] >= 0:
                     leaf = _begin(leaves, leg_starts, leaf, leg, BAND, a, axis.order)
+                    leaves[leaf - 1].start = axis.first
                     legs[leg], legs[leg + 1] = index - base, local[axis.variable]
                     strides[leg], strides[leg + 1] = 1, 0
                     wires[base + local[axis.variable]].degree += axis.order - 1
