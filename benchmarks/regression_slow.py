@@ -39,7 +39,7 @@ def tasks():
 def knotwork(train, target, test, truth):
     from knotwork.estimators import DensityRegressor
 
-    seconds, model = timed(lambda: DensityRegressor().fit(train, target))
+    seconds, model = timed(lambda: DensityRegressor(n_jobs=1).fit(train, target))
     density = model.predict_density(test)
     return seconds, density.ppf(LEVELS[:, None]), density.logpdf(truth)
 

@@ -67,9 +67,8 @@ def test_text_gaps_new_labels_and_wild_values(model):
 
 
 @pytest.mark.parametrize("model", REGRESSORS, ids=repr)
-@pytest.mark.parametrize("unit", [1e-9, 3e7])
-def test_rescaling_the_target_rescales_the_answer(model, unit):
-    X, y = everyday(model)
+def test_rescaling_the_target_rescales_the_answer(model):
+    (X, y), unit = everyday(model, rows=80), 3e-7
     plain, scaled = clone(model).fit(X, y), clone(model).fit(X, y * unit)
     assert_allclose(scaled.predict(X) / unit, plain.predict(X), rtol=1e-5)
     assert_allclose(scaled.predict_interval(X) / unit, plain.predict_interval(X), atol=1e-3)

@@ -108,3 +108,10 @@ def test_tiny_tables_and_constants(rows):
 def test_folds_must_cover_every_row():
     with pytest.raises(KnotworkError, match="exactly once"):
         DensityRegressor(cv=TimeSeriesSplit()).fit(np.eye(20), np.arange(20))
+
+
+def test_threads_do_not_change_the_result():
+    X, noise = np.split(np.random.default_rng(0).normal(size=(1200, 3)), [2], axis=1)
+    y = X[:, 0] + noise[:, 0]
+    one, two = (DensityRegressor(cv=3, n_jobs=n).fit(X, y).predict(X) for n in (1, 2))
+    assert np.array_equal(one, two)

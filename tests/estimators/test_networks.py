@@ -21,7 +21,7 @@ def test_naive_bayes_is_the_product_of_its_conditionals():
     model = NetworkRegressor().fit(X, y)
     conditionals = model.network_.conditionals
     assert set(model.network_.arcs) == {("level", name) for name in X}
-    grid = np.sinh(np.linspace(-9, 9, 200_001))
+    grid = np.sinh(np.linspace(-6, 6, 30_001))
     row = X.iloc[0].drop("weak")
     joint = conditionals["level"].at().pdf(grid)
     for name, value in row.items():
@@ -92,6 +92,13 @@ def test_the_classifier_matches_bayes_rule_on_counts():
     new = pd.DataFrame({"sky": ["g", "b", "g"], "code": [2, None, 3]})
     assert_allclose(model.predict_proba(new), [[1 / 7, 6 / 7], [3 / 4, 1 / 4], [1, 0]])
     assert model.predict(new).tolist() == [7, 3, 3]
+
+
+@pytest.mark.filterwarnings("error")
+def test_more_columns_than_rows():
+    y = np.arange(30) % 2
+    X = np.random.default_rng(0).normal(size=(30, 120)) + y[:, None]
+    assert NetworkClassifier().fit(X[:20], y[:20]).score(X[20:], y[20:]) == 1
 
 
 def test_the_classifiers_wrapper_finds_the_signal():

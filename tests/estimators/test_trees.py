@@ -33,4 +33,4 @@ def test_boosting_learns_a_curve_and_repeats_its_held_out_predictions():
     trees.boost(target, [Growth(depth=3, leaf=2, tries=3, rate=0.2, share=0.7)], rng)
     predictions = trees.finish()
     assert np.median(np.abs(predictions - target)) < 0.03
-    assert_allclose(held_out(np.array(list(trees.by_fold(features))), splits), predictions)
+    assert_allclose(held_out(trees.by_fold(features), splits), predictions)

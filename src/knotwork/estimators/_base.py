@@ -24,7 +24,7 @@ Indices = NDArray[np.intp]
 Columns = dict[str, NDArray[Any]]
 Splits = list[tuple[Indices, Indices]]
 
-_BLOCK = 50_000  # Rows whose densities are held at once, when only summaries of them are wanted.
+_BLOCK = 20_000  # Rows whose densities are held at once, when only summaries of them are wanted.
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]

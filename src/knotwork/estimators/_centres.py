@@ -30,6 +30,9 @@ class Blend:
     so can follow a direction that no one column gives.
     """
 
+    def __init__(self, n_jobs: int | None):
+        self._n_jobs = n_jobs
+
     def fit_predict(
         self, matrix: Floats, target: Floats, splits: Splits, rng: np.random.Generator
     ) -> Floats:
@@ -42,11 +45,9 @@ class Blend:
         shallow = Growth(depth=3, leaf=3, tries=tries, rate=0.15, share=0.7, damping=2.0)
         deep = replace(shallow, depth=7, leaf=2, rate=0.1)
         leaf, count = len(target) // _FOREST_LEAVES + 1, _FOREST_TREES // len(splits) + 1
-        self._members = (
-            FoldedTrees(splits, plain),
-            FoldedTrees(splits, plain, sloped),
-            FoldedTrees(splits, plain),
-        )
+        self._members = [
+            FoldedTrees(splits, plain, own, self._n_jobs) for own in (None, sloped, None)
+        ]
         staged, slanted, forest = self._members
         staged.boost(target, [shallow, deep], rng)
         slanted.boost(target, [replace(deep, depth=6, tries=tries + 1)], rng)
@@ -138,6 +139,6 @@ def _checked(predictions: Floats) -> Floats:
     if not np.isfinite(predictions).all():
         row = int(np.isfinite(predictions).argmin())
         raise KnotworkError(
-            f"The estimator predicted {predictions[row]} for row {row}. It must give finite numbers."
+            f"The estimator predicted {predictions[row]} for row {row}. That is not finite."
         )
     return predictions

@@ -47,6 +47,8 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         default is 10, or 5 from 3,000 rows.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the trees, and an `estimator` that has no seed of its own.
+    n_jobs : int or None, default=-1
+        Threads for the trees, as in joblib. The result does not depend on it.
 
     Attributes
     ----------
@@ -65,10 +67,18 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
     True
     """
 
-    def __init__(self, estimator: Any = None, *, cv: Any = None, random_state: Any = 0):
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        cv: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ):
         self.estimator = estimator
         self.cv = cv
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the target's density from a table of features."""
@@ -92,7 +102,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         standard = self._standard(values)
         self._centres: Blend | Clones
         if self.estimator is None:
-            self._centres = Blend()
+            self._centres = Blend(self.n_jobs)
             summaries = self._centres.fit_predict(matrix, self._standard(tame), splits, rng)
         else:
             self._centres, self._as_given = (
@@ -105,7 +115,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
 
         # A grain of noise gives even a perfect regressor's errors a density.
         errors = standard - summaries[0] + _GRAIN * rng.normal(size=len(frame))
-        self._summary_ranks, self._spread = Ranks(summaries), Spread()
+        self._summary_ranks, self._spread = Ranks(summaries), Spread(self.n_jobs)
         ranks = self._all_ranks(matrix, summaries)
         spread = self._spread.fit_predict(ranks, errors, splits, rng)
         inputs, order = self._inputs(ranks, summaries[0], spread), rng.permutation(len(frame))

@@ -29,7 +29,7 @@ from ._wrapper import select_features
 
 
 class _NetworkEstimator(TableEstimator):
-    """Learns a network over the features and a target of either kind, and asks it for the target."""
+    """Learns a network over the features and a target of either kind, and then queries it."""
 
     def __init__(
         self,
@@ -113,10 +113,12 @@ class _NetworkEstimator(TableEstimator):
         for feature, variable in self._features.items():
             if isinstance(variable, Continuous):
                 basis = network.conditionals[feature].bases[feature]
-                ends = np.where([basis.left, basis.right], variable.bounds, basis.knots[[0, -1]])
+                tails = [scale is not None for scale in basis.tails]
+                ends = np.where(tails, variable.bounds, basis.knots[[0, -1]])
                 columns[feature] = np.clip(columns[feature], *ends)
-        evidence = decode(self._features.values(), columns).reindex(range(len(frame)))
-        evidence[name] = np.nan
+        # The target's empty column gives the table its rows even when no feature is in use.
+        columns[name] = np.full(len(frame), np.nan)
+        evidence = decode([Continuous(name), *self._features.values()], columns)
         if self.smoothing == 0:
             # Plain maximum likelihood leaves zeros. A row that it rules out gets the prior.
             possible = network.log_likelihood(evidence) > -np.inf

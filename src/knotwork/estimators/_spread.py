@@ -18,6 +18,9 @@ class Spread:
     that a small spline table can describe, however many features change its size.
     """
 
+    def __init__(self, n_jobs: int | None):
+        self._n_jobs = n_jobs
+
     def fit_predict(
         self, features: Singles, errors: Floats, splits: Splits, rng: np.random.Generator
     ) -> Floats:
@@ -27,7 +30,7 @@ class Spread:
         sizes /= self._typical
         leaf = max(round(len(sizes) ** 0.5 / 4), 3)
         growth = Growth(depth=32, leaf=leaf, tries=max(len(features) // 2, 2), share=0.7)
-        self._forest = FoldedTrees(splits, features)
+        self._forest = FoldedTrees(splits, features, n_jobs=self._n_jobs)
         self._forest.average(sizes, _TREES // len(splits) + 1, growth, rng)
         found = self._forest.finish()
         self._floor = max(float(found.min()), 1e-4)
@@ -45,7 +48,7 @@ class Spread:
         The errors that were learned are those of one fold's model. A new row gets the average of
         them all, whose squared error is smaller by their variance.
         """
-        found = np.mean(list(self._forest.by_fold(features)), axis=0)
+        found = self._forest.by_fold(features).mean(axis=0)
         single = self._typical * np.maximum(found, self._floor) ** self._power
         cancelled = np.minimum(scatter / (self._deviation * single), _MOST_CANCELLED) ** 2
         return np.asarray(single * np.sqrt(1 - cancelled))

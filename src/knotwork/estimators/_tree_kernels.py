@@ -1,7 +1,7 @@
 """Regression trees with random thresholds, grown and applied in compiled loops.
 
 `features` is shaped (columns, rows) and holds ranks. A node is a row of `links`, its column and its
-first child, and a row of `numbers`, its threshold and its value. The second child follows the first.
+first child, and a row of `numbers`, its threshold and its value. The second child comes next.
 A leaf is its own first child and has an infinite threshold, so every walk can take the same steps.
 """
 
@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inner_kernel
+from ..compiling import inner_kernel, subroutine
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -21,7 +21,7 @@ BLOCK = 256
 """Rows that walk down a tree together, so that their memory reads overlap."""
 
 
-@inner_kernel
+@subroutine
 def _uniform(state: State) -> float:
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(np.int64(state[0] >> np.uint64(11))) * 2.0**-53
@@ -51,7 +51,7 @@ def add_trees(
                 out[start + r] += numbers[places[r], 1]
 
 
-@inner_kernel
+@subroutine
 def _best_split(
     features: Singles,
     rows: Integers,

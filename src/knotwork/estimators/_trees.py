@@ -4,16 +4,20 @@ scikit-learn's boosting spends about a millisecond of Python on each tree, and c
 thousands of them. Random thresholds also give a smoother fit than the best ones do.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from . import _tree_kernels as kernels
 from ._base import Splits
 from ._tree_kernels import Floats, Integers, Singles
 
 _MOST_DRAWN = 30_000  # More rows than this add little to one tree among hundreds.
+_THREADED_ROWS = 1000
 _ROUND = 25  # Trees between two looks at the held-out error.
 _MOST_ROUNDS = 28
 _PATIENCE = 2
@@ -38,7 +42,10 @@ class Growth:
 class FoldedTrees:
     """Trees on shared features, to which each fold may add a last one of its own."""
 
-    def __init__(self, splits: Splits, features: Singles, own: Singles | None = None):
+    def __init__(
+        self, splits: Splits, features: Singles, own: Singles | None = None, n_jobs: int | None = 1
+    ):
+        self._n_jobs = n_jobs
         self._trees: list[list[Trees]] = [[] for _ in splits]
         self._splits, self._features, self._own = splits, features, own
         self._fitted = np.zeros((len(splits), features.shape[1]))
@@ -66,16 +73,27 @@ class FoldedTrees:
         del self._splits, self._features, self._own, self._fitted
         return predictions
 
-    def by_fold(self, features: Singles, own: Singles | None = None) -> Iterator[Floats]:
-        """Each fold's predictions for new rows."""
-        places = np.empty(kernels.BLOCK, dtype=np.uint32)
-        for fold, batches in enumerate(self._trees):
+    def by_fold(self, features: Singles, own: Singles | None = None) -> Floats:
+        """Each fold's predictions for new rows, shaped (folds, rows)."""
+
+        def predict(fold: int) -> Floats:
             out, seen = np.zeros(features.shape[1]), _with_own(features, own, fold)
-            for trees in batches:
+            places = np.empty(kernels.BLOCK, dtype=np.uint32)
+            for trees in self._trees[fold]:
                 # Arrays loaded by memory map are read-only, and would be compiled for again.
-                links, numbers, roots = (np.require(part, requirements="WE") for part in trees)
+                parts: Any = (np.require(part, requirements="W") for part in trees)
+                links, numbers, roots = parts
                 kernels.add_trees(seen, links, numbers, roots, places, out)
-            yield out
+            return out
+
+        return np.array(self._each_fold(predict, features.shape[1]))
+
+    def _each_fold(self, work: Callable[[int], Any], rows: int) -> list[Any]:
+        folds, workers = range(len(self._trees)), effective_n_jobs(self._n_jobs)
+        if workers == 1 or rows < _THREADED_ROWS:
+            return list(map(work, folds))
+        with ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(work, folds))
 
     def _errors(self, target: Floats) -> Floats:
         return np.abs(held_out(self._fitted, self._splits) - target)
@@ -91,7 +109,10 @@ class FoldedTrees:
         # above zero when nearly every row is already right.
         errors = self._errors(target)
         limit = float(max(np.quantile(errors, 0.9), 2 * errors.mean())) if boosted else np.inf
-        for fold, (rows, _) in enumerate(self._splits):
+        states = rng.integers(2**63, size=(len(self._splits), 1), dtype=np.uint64)
+
+        def grow(fold: int) -> None:
+            rows = self._splits[fold][0]
             drawn = min(max(round(growth.share * len(rows)), 1), _MOST_DRAWN)
             most_nodes = 2 * min(2**growth.depth, drawn // growth.leaf + 1)
             links = np.empty((count * most_nodes, 2), dtype=np.uint32)
@@ -109,7 +130,7 @@ class FoldedTrees:
                 growth.damping,
                 boosted,
                 limit,
-                rng.integers(2**63, size=1, dtype=np.uint64),
+                states[fold],
                 np.empty(drawn, dtype=np.float32),
                 np.empty((most_nodes, 3), dtype=np.uint32),
                 np.empty(kernels.BLOCK, dtype=np.uint32),
@@ -119,6 +140,8 @@ class FoldedTrees:
                 self._fitted[fold],
             )
             self._trees[fold].append((links[:nodes].copy(), numbers[:nodes].copy(), roots))
+
+        self._each_fold(grow, len(target))
 
 
 def held_out(by_fold: Floats, splits: Splits) -> Floats:

@@ -91,7 +91,7 @@ class _Grid:
         found = prior.at()
         if isinstance(found, Categorical):
             return found.probabilities
-        return np.diff(found.cdf(np.array([-np.inf, *self._edges[1:-1], np.inf])))
+        return np.asarray(np.diff(found.cdf([-np.inf, *self._edges[1:-1], np.inf])))
 
     def message(self, conditional: Conditional, values: NDArray[Any]) -> Floats:
         """The likelihood of each value at each node, over its peak. A gap gives ones."""

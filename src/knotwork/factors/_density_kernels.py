@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inner_kernel
+from ..compiling import inner_kernel, subroutine
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -21,7 +21,7 @@ _SMALLEST = 1e-280  # Below this, terms that underflowed may have mattered.
 _TIE = 1 + 1e-12
 
 
-@inner_kernel
+@subroutine
 def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[float, float]:
     """The value and the slope of a polynomial in Bernstein form.
 
@@ -47,7 +47,7 @@ def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[fl
     return (u * lower + t * upper) / total, degree * (upper - lower) / total
 
 
-@inner_kernel
+@subroutine
 def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
     """Where a polynomial rises through `target`, which it does once: bracketed Newton steps."""
     low, high = 0.0, 1.0
@@ -72,7 +72,7 @@ def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
     return t
 
 
-@inner_kernel
+@subroutine
 def _integrate(weights: Floats, upper: bool, out: Floats) -> None:
     """The coefficients of the area from a piece's lower edge, or mirrored, from its upper one."""
     order = len(weights)
@@ -173,7 +173,7 @@ def quantiles(
                 last = middle
         piece = count - 1 - first if upper else first
         _integrate(weights[row, piece], upper, scratch)
-        rest: float = min(mass[n] - passed[row, first], scratch[order])
+        rest = float(min(mass[n] - passed[row, first], scratch[order]))
         pieces[n], shares[n] = piece, rest / scratch[order]
         low, high = edges[piece], edges[piece + 1]
         step = (high - low) * _solve(scratch, order, rest, min(max(shares[n], 1e-3), 1.0))
@@ -195,7 +195,7 @@ def deviations(weights: Floats, moments: Floats, means: Floats, out: Floats) -> 
         out[row] = math.sqrt(total)
 
 
-@inner_kernel
+@subroutine
 def _climb(stack: Floats, degree: int, height: float) -> tuple[float, float]:
     """The highest point inside a piece that beats `height`, or -1, with the height then reached.
 
