@@ -153,12 +153,12 @@ def check(output, expected):
 
 def print_streaming(folder, discrete_rows, hybrid_rows):
     alarm = kw.read(SHARED / "networks" / "alarm.bif.gz")
-    power = kw.learn(SHARED / "data" / "power.csv")
+    power = kw.learn(SHARED / "data" / "power.csv", max_parents=1)
     results = streaming(
         folder, f"alarm, {discrete_rows:,} rows", alarm, "HYPOVOLEMIA", discrete_rows
     )
     results += streaming(
-        folder, f"power, {hybrid_rows:,} rows", power, "electrical_output", hybrid_rows
+        folder, f"power tree, {hybrid_rows:,} rows", power, "electrical_output", hybrid_rows
     )
     print_table("Streaming with 30% of cells missing, on one thread, start-up included", results)
 
@@ -166,4 +166,4 @@ def print_streaming(folder, discrete_rows, hybrid_rows):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         starting(Path(folder))
-        print_streaming(Path(folder), 1_000_000, 200_000)
+        print_streaming(Path(folder), 1_000_000, 100_000)

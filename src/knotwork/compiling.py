@@ -9,6 +9,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,7 +78,11 @@ def subroutine(function: Function) -> Function:
 
     It needs no code to unpack Python's objects, which can take longer to compile than its own.
     """
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    compiled: Any = _compile(function, _nrt=False, no_cpython_wrapper=True)
+    # Numba would otherwise compile a copy for each constant that a caller passes.
+    typed = compiled.get_call_template
+    compiled.get_call_template = lambda args, named: typed(tuple(map(unliteral, args)), named)
+    return cast("Function", compiled)
 
 
 def entry_point(compiled: Function, *arguments: Any) -> Function:

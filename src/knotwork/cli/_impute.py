@@ -1,5 +1,6 @@
 """`knotwork impute`: a table with its gaps filled."""
 
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -54,11 +55,11 @@ def impute(
     seeds = count(seed, 2**32)  # Each chunk draws its own numbers.
     types = None
 
-    def answer(chunk: "Chunk") -> Any:
+    def answer(chunk: "Chunk") -> Iterator[Any]:
         nonlocal types
         filled = net.impute(chunk.frame, method, seed=next(seeds), invalid=invalid, n_jobs=jobs)
         if types is None:
             types = wider_types(table, reading, chunk, net.variables)
-        return patched(chunk, filled, net.variables, types)
+        yield patched(chunk, filled, net.variables, types)
 
     stream("Imputing", net, table, reading, output, jobs, answer)

@@ -1,11 +1,12 @@
 """`knotwork predict`: each row of a table, with the posteriors of its targets added."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from ..errors import KnotworkError, listing
+from ..errors import KnotworkError
 from . import _options as options
 
 if TYPE_CHECKING:
@@ -65,7 +66,6 @@ def predict(
     Example:
       knotwork predict abalone.json catch.csv --target rings -o aged.csv
     """
-    import pyarrow as pa
 
     from ..factors import Categorical
     from ..formats import read
@@ -78,26 +78,23 @@ def predict(
     names = [look_up(net.variables, target).name for target in dict.fromkeys(targets)]
     step = _FIRST_ROWS
 
-    def answer(chunk: "Chunk") -> Any:
+    def answer(chunk: "Chunk") -> Iterator[Any]:
         # A density takes kilobytes a row, so the rows go in steps sized by the last answer.
         nonlocal step
-        parts: list[Any] = []
         start = 0
-        while start < len(chunk.frame) or not parts:
-            rows = chunk.frame.iloc[start : start + step]
-            start += step
-            batches = net.predict(rows, names, invalid=invalid, n_jobs=jobs)
-            columns = summary_columns(batches, quantiles)
-            parts.append(pa.table({name: to_arrow(column) for name, column in columns.items()}))
+        while start < max(len(chunk.frame), 1):
+            rows = slice(start, start + step)
+            batches = net.predict(chunk.frame.iloc[rows], names, invalid=invalid, n_jobs=jobs)
+            cells = chunk.cells[rows]
             size = sum(
-                (b.probabilities if isinstance(b, Categorical) else b.weights).nbytes
-                for b in batches.values()
+                (batch.probabilities if isinstance(batch, Categorical) else batch.weights).nbytes
+                for batch in batches.values()
             )
-            step = max(_BATCH_BYTES * len(rows) // (size or 1), 1)
-        added = pa.concat_tables(parts)
-        if taken := [name for name in added.column_names if name in chunk.cells.column_names]:
-            raise KnotworkError(f"It has the column {listing(taken)} already. Rename or drop it.")
-        names_out = chunk.cells.column_names + added.column_names
-        return pa.table(chunk.cells.columns + added.columns, names_out)
+            start, step = rows.stop, max(_BATCH_BYTES * len(cells) // (size or 1), 1)
+            for name, column in summary_columns(batches, quantiles).items():
+                if name in chunk.cells.column_names:
+                    raise KnotworkError(f"It has the column {name!r} already. Rename or drop it.")
+                cells = cells.append_column(name, to_arrow(column))
+            yield cells
 
     stream("Predicting", net, table, Reading(**reading), output, jobs, answer)

@@ -23,17 +23,16 @@ def stream(
     reading: Reading,
     output: Path | None,
     jobs: int,
-    answer: Callable[[Chunk], pa.Table],
+    answer: Callable[[Chunk], Iterator[pa.Table]],
 ) -> None:
-    """Write what `answer` makes of each chunk of a table."""
+    """Write the tables that `answer` makes of each chunk of a table."""
     chunks = read_chunks(table, net.variables.values(), reading, typed=keeps_types(output))
 
     def tables() -> Iterator[pa.Table]:
         done = 0.0
         for chunk in chunks if jobs == 1 else _ahead(chunks):
             with naming(table):
-                answered = answer(chunk)
-            yield answered
+                yield from answer(chunk)
             advance(chunk.done - done)
             done = chunk.done
 

@@ -30,6 +30,11 @@ class Cells:
         table = self.table[rows] if isinstance(rows, slice) else self.table.filter(rows)
         return replace(self, table=table, index=self.index[rows])
 
+    def pieces(self, rows: int) -> Iterator["Cells"]:
+        """These cells in pieces of at most so many rows; at least one."""
+        for start in range(0, len(self.index) or 1, rows):
+            yield self[start : start + rows]
+
     def where(self, row: int) -> str:
         return f"{'Line' if self.index.name == FILE_LINE else 'Row'} {self.index[row]}"
 

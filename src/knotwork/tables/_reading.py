@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,7 @@ from ._numbers import MARKS
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".csv.gz", ".tsv.gz", ".txt.gz")
 _PARQUET = (".parquet", ".pq")
 _CHUNK_CELLS = 2**21
+_CHUNK_ROWS = 2**18
 _MEMORY_PER_BYTE = 3
 
 
@@ -131,7 +133,7 @@ def read_chunks(
 
 def _chunks(source: "_Source", typed: bool) -> Iterator[Chunk]:
     types = source.types() if typed and source.is_text else None
-    for original in source.cells():
+    for original in chain.from_iterable(part.pieces(_CHUNK_ROWS) for part in source.cells()):
         cells = source.renamed(original)
         names = dict(zip(cells.table.column_names, original.table.column_names, strict=True))
         # With no column to read, the names of the others are what `encode` needs to say so.

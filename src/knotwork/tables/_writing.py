@@ -4,13 +4,14 @@ import gzip
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from ..errors import KnotworkError, TooLargeError
 from ..saving import replacing
@@ -20,6 +21,7 @@ from ._reading import format_of, naming
 
 Write = Callable[[pa.Table], None]
 
+_PROBE = 1024
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 2**20, 2**14, 2**15 - 1
 
 
@@ -88,15 +90,25 @@ def _text(path: Path | None, schema: pa.Schema) -> Iterator[Write]:
 
 
 def _lines(batch: pa.RecordBatch, separator: str) -> pa.Buffer:
-    """Arrow's own writer would put quotation marks around all text, and so around kept numbers."""
     cells = [_field(column, separator) for column in batch.columns]
     if len(cells) == 1:  # An empty line is not a row.
         cells[0] = cells[0].fill_null('""')
+    # Arrow's writer is the quickest, but it quotes either all text or none, and here refuses any.
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, batch_size=4096, delimiter=separator, quoting_style="none"
+    )
+    with suppress(pa.ArrowInvalid):
+        lines = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(pa.record_batch(cells, batch.schema.names), lines, options)
+        return lines.getvalue()
     cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n", null_handling="replace")
     return _bytes(pc.binary_join_element_wise(*cells, separator, null_handling="replace"))
 
 
 def _field(column: pa.Array, separator: str) -> pa.Array:
+    # Spelling a float is slow, and the posteriors of a discrete network repeat.
+    if column.type == pa.float64() and len(column[:_PROBE].unique()) < min(len(column), _PROBE) / 2:
+        column = column.dictionary_encode()
     if pa.types.is_dictionary(column.type):
         return _field(column.dictionary, separator).take(column.indices)
     text = as_text(column)
