@@ -2,6 +2,7 @@
 
 While it is fitted, a table has the child's axis first, then the parents', and last one lane for
 each fold of the cross-validation. Sums over the child and over the lanes then both vectorise.
+Its passes are bound by memory, and single precision halves them.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Lanes = NDArray[np.float32]
 Indices = NDArray[np.intp]
 Codes = NDArray[np.int32]
 Column = NDArray[Any]
@@ -19,13 +21,15 @@ Band = tuple[Column, Floats | None]
 FOLDS = 4
 
 
-def child_first(table: Floats) -> Floats:
+def child_first(table: Floats) -> Lanes:
     """A conditional's table in the layout for fitting, with one lane."""
-    return np.ascontiguousarray(np.moveaxis(table, -1, 0))[..., None]
+    return np.ascontiguousarray(np.moveaxis(table, -1, 0), np.float32)[..., None]
 
 
-def child_last(table: Floats) -> Floats:
+def child_last(table: Floats | Lanes) -> Floats:
     """The mean of the lanes, in the layout of a conditional's table."""
     lanes = table.shape[-1]
-    mean: Floats = table.reshape(-1, lanes) @ np.full(lanes, 1 / lanes)
-    return mean.reshape(len(table), -1).T.reshape(*table.shape[1:-1], len(table))
+    sums = (table.reshape(-1, lanes) @ np.ones(lanes, table.dtype)).reshape(len(table), -1)
+    rows = sums.T.astype(np.float64, order="C")
+    rows /= rows.sum(axis=1, keepdims=True)
+    return rows.reshape(*table.shape[1:-1], len(table))

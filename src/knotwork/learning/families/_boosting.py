@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ._arrays import Floats, child_first, child_last
+from ._arrays import Floats, Lanes, child_first, child_last
 from ._rows import Folds, Rows
 
 Step = tuple[int, ...]
@@ -15,37 +15,49 @@ Step = tuple[int, ...]
 # The number of bell curves along the child and along a parent, from coarse to as fine as can be.
 _LEVELS = (5, 4), (11, 9), (24, 20), (10**6, 10**6)
 _IMAGINARY = 0.6  # Rows added above and below each ratio, which hold it at 1 where data are few.
-_MOST_REPEATS = 6
-_LEAST_GAIN = 0.3
-_WORTH_REPEATING = 2e-3  # Nats a row.
+_MOST_REPEATS = 3
+_LEAST_GAIN = 0.5
+_WORTH_REPEATING = 8e-3  # Nats a row.
 
 
 @lru_cache(maxsize=1024)
-def _bumps(size: int, count: int) -> Floats:
+def _bumps(size: int, count: int) -> Lanes:
     """`count` bell curves over `size` positions, which sum to 1 at each."""
     distances = np.linspace(0, count - 1, size)[:, None] - np.arange(count)
     bumps = np.exp(-2 * np.square(distances))
     bumps[bumps < 1e-8] = 0.0
-    return np.asarray(bumps / bumps.sum(axis=1, keepdims=True))
+    return np.asarray(bumps / bumps.sum(axis=1, keepdims=True), np.float32)
 
 
-def _corrected(table: Floats, counts: Floats, expected: Floats, step: Step) -> Floats:
+def _corrected(table: Lanes, counts: Lanes, expected: Lanes, step: Step) -> Lanes:
     """The table times the smoothed ratio of the counts to those that it expects."""
-    axes = list(zip(table.shape, step, strict=False))
-    smooth = []
-    for part in counts, expected:
-        for size, count in axes:  # Each product takes the first axis and puts a shorter one last.
-            part = part.reshape(size, -1).T
-            part = part @ _bumps(size, count) if count < size else part
-        smooth.append(part + _IMAGINARY)
-    ratio = smooth[0] / smooth[1]
-    for size, count in reversed(axes):
-        ratio = ratio.reshape(-1, count).T
-        ratio = _bumps(size, count) @ ratio if count < size else ratio
-    corrected = np.ascontiguousarray(ratio).reshape(table.shape)
-    corrected *= table
-    corrected *= 1 / corrected.sum(axis=0)
-    return corrected
+    from ._kernels import tilt
+
+    if step == table.shape[:-1]:
+        ratios = _ratios(counts, expected)
+    else:
+        axes = [
+            (size, _bumps(size, count) if count < size else None)
+            for size, count in zip(table.shape, step, strict=False)
+        ]
+        for size, bumps in axes:  # Each product takes the first axis and puts a shorter one last.
+            counts, expected = counts.reshape(size, -1).T, expected.reshape(size, -1).T
+            if bumps is not None:
+                counts, expected = counts.dot(bumps), expected.dot(bumps)
+        ratios = _ratios(counts, expected)
+        for (_, bumps), count in zip(axes[::-1], step[::-1], strict=True):
+            ratios = ratios.reshape(-1, count).T
+            ratios = ratios if bumps is None else bumps.dot(ratios)
+    ratios = np.ascontiguousarray(ratios).reshape(len(table), -1)
+    tilt(table.reshape(ratios.shape), ratios, np.empty_like(ratios[0]))
+    return ratios.reshape(table.shape)
+
+
+def _ratios(counts: Lanes, expected: Lanes) -> Lanes:
+    ratios = counts + _IMAGINARY
+    ratios /= expected + _IMAGINARY
+    ratios *= np.sqrt(ratios)  # Smoothing damps a step, so go half as far again.
+    return ratios
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +68,10 @@ class Recipe:
     steps: tuple[Step, ...]
 
     def __call__(self, counts: Floats) -> Floats:
-        table, counts = child_first(self.start), child_first(counts)
-        totals = counts.sum(axis=0)
+        table, seen = child_first(self.start), child_first(counts)
+        totals = seen.sum(axis=0)
         for step in self.steps:
-            table = _corrected(table, counts, table * totals, step)
+            table = _corrected(table, seen, table * totals, step)
         return child_last(table)
 
 
@@ -76,7 +88,7 @@ class Boosted:
     detail: float
 
 
-def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
+def blend(guesses: Sequence[Lanes], rows: Rows, folds: Folds) -> Lanes:
     """The mixture of tables that is best on held-out rows. None is left out wholly."""
     places, weights = folds.tests
     densities = np.array([rows.expect(guess, folds.kept)[0].take(places) for guess in guesses])
@@ -84,9 +96,9 @@ def blend(guesses: Sequence[Floats], rows: Rows, folds: Folds) -> Floats:
     for _ in range(10 if len(guesses) > 1 else 0):
         shares = shares * (densities @ (weights / (shares @ densities))) + 0.3
         shares /= shares.sum()
-    table: Floats = guesses[0] * shares[0]
+    table = guesses[0] * float(shares[0])
     for guess, share in zip(guesses[1:], shares[1:], strict=True):
-        table += guess * share
+        table += guess * float(share)
     return table
 
 
@@ -109,15 +121,22 @@ def _steps(shape: tuple[int, ...], smooth: tuple[bool, ...]) -> list[Step]:
     return list(dict.fromkeys(steps))
 
 
-def boost(table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds) -> Boosted:
+def boost(table: Lanes, smooth: Sequence[bool], rows: Rows, folds: Folds) -> Boosted:
     """Improve each fold's table by the rows that the fold keeps."""
+    from ._kernels import tally
+
     start, kept, detail = child_last(table), [], 0.0
+    expected, flat = np.empty_like(table), (len(table), -1)
+    totals = np.empty(table[0].size, np.float32)
     densities, counts = rows.expect(table, folds.kept)
-    score = folds.score(densities)
-    counts *= table
-    expected = table * counts.sum(axis=0)
+    tally(table.reshape(flat), counts.reshape(flat), expected.reshape(flat), totals)
+    score, idle = folds.score(densities), set()
     for step in _steps(rows.shape, tuple(smooth)):
+        group = tuple(count > 1 for count in step)
         fine = any(smooth[at] and 2 * step[at] > rows.shape[at] for at in range(1, len(step)))
+        if group in idle and not all(group):  # A parent that failed alone gets no finer try alone.
+            continue
+        idle.add(group)
         for _ in range(_MOST_REPEATS):
             trial = _corrected(table, counts, expected, step)
             densities, gradient = rows.expect(trial, folds.kept)
@@ -125,9 +144,9 @@ def boost(table: Floats, smooth: Sequence[bool], rows: Rows, folds: Folds) -> Bo
             if not gain > _LEAST_GAIN:
                 break
             table, score, counts, detail = trial, score + gain, gradient, detail + gain * fine
-            counts *= table
-            np.multiply(table, counts.sum(axis=0), out=expected)
+            tally(table.reshape(flat), counts.reshape(flat), expected.reshape(flat), totals)
             kept.append(step)
+            idle.discard(group)
             if gain < 1 + _WORTH_REPEATING * folds.total:
                 break
     return Boosted(child_last(table), score, Recipe(start, tuple(kept)), detail)

@@ -8,7 +8,7 @@ from ._arrays import Floats
 from ._options import Options
 
 _STRENGTHS = np.geomspace(0.125, 2048, 15)
-_FEW_STRENGTHS = np.geomspace(1, 512, 4)
+_FEW_STRENGTHS = np.array([3.0, 24.0, 200.0])
 
 
 def smoothed(counts: Floats, options: Options) -> Floats:
@@ -52,14 +52,12 @@ def imaginary_rows(counts: Floats, options: Options) -> tuple[Floats, float]:
 def left_out_gain(counts: Floats) -> float:
     """How much better a matrix of counts predicts a row left out than its column sums do."""
     alone, scores = _left_out(counts, _FEW_STRENGTHS)
-    return float(scores.max()) - alone
+    return float(max(scores.tolist())) - alone
 
 
 def _left_out(counts: Floats, strengths: Floats) -> tuple[float, Floats]:
     """The leave-one-out log-likelihood without the parents, and with them at each strength."""
-    row, state = counts.nonzero()
-    seen, overall = counts[row, state], counts.sum(axis=0)
-    one, strengths = np.minimum(seen, 1.0), strengths[:, None]
-    own = (overall[state] + 0.5 - one) / (overall.sum() + len(overall) / 2 - one)
-    chances = (seen - one + strengths * own) / (counts.sum(axis=1)[row] - one + strengths)
-    return float((np.log(own) * seen).sum()), (np.log(chances) * seen).sum(axis=1)
+    from ._kernels import left_out
+
+    counts, scores = np.require(counts, np.float64, "CW"), np.zeros(len(strengths))
+    return left_out(counts, np.ones(len(counts)).dot(counts), strengths, scores), scores

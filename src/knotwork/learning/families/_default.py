@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...splines import Basis
-from ._arrays import FOLDS, Floats
+from ._arrays import FOLDS, Floats, Lanes
 from ._boosting import Boosted, Recipe, blend, boost
 from ._family import Bases, Family
 from ._fit import Fit
@@ -82,14 +82,14 @@ class DefaultFit:
         ]
         rows = Rows(shape, bands)
         own = self._child.own(bases[0], careful=len(axes) == 1)
-        flat = own.repeat(math.prod(shape[1:]) * FOLDS).reshape(*shape, FOLDS)
+        flat = own.astype(np.float32).repeat(math.prod(shape[1:]) * FOLDS).reshape(*shape, FOLDS)
         if len(axes) == 1:
             score = folds.score(rows.expect(flat, folds.kept)[0])
             return Boosted(own, score, Recipe(own, ((min(len(own), 6),),) * _ROOT_STEPS), 0.0)
         table = blend([*self._guesses(bases, own), flat], rows, folds)
         return boost(table, [axis.continuous for axis in axes], rows, folds)
 
-    def _guesses(self, bases: Bases, own: Floats) -> list[Floats]:
+    def _guesses(self, bases: Bases, own: Floats) -> list[Lanes]:
         if not (self._trends or self._odds):
             return []
         parents, sizes = self._family.axes[1:], self._family.shape(bases)[1:]
@@ -115,8 +115,8 @@ class DefaultFit:
         start = basis.knots[0] - (areas[0] if basis.left else 0.0)
         return self._child.standard(start + np.append(0.0, areas.cumsum()))
 
-    def _logistic(self, columns: Floats) -> Floats:
+    def _logistic(self, columns: Floats) -> Lanes:
         odds = np.array([coefficients for coefficients, _ in self._odds]) @ columns.T
         odds = np.concatenate([-odds, odds]) if len(odds) == 1 else odds
         chances = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
-        return np.asarray((chances / chances.sum(axis=0)).repeat(FOLDS))
+        return np.asarray((chances / chances.sum(axis=0)).repeat(FOLDS), np.float32)

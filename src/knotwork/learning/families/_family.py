@@ -54,7 +54,7 @@ class Family:
     def require_room(self, bases: Bases) -> None:
         """Refuse a table that is too large to fit."""
         names = [axis.variable.name for axis in self.axes]
-        copies = 10 * FOLDS if any(bases) else 4
+        copies = 6 * FOLDS if any(bases) else 4
         require_memory(8.0 * copies * math.prod(self.shape(bases)), f"Fitting {names[0]!r}", names)
 
     def conditional(self, bases: Bases, table: Floats) -> Conditional:

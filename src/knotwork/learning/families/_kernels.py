@@ -6,20 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...compiling import inner_kernel, subroutine
-from ._arrays import FOLDS, Floats, Indices
+from ._arrays import FOLDS, Floats, Indices, Lanes
 
 _MOST_DRAWS = 4096
+_LEAST = np.float32(1e-14)
 
 
 @inner_kernel
 def expect_folds(
-    table: Floats,
+    table: Lanes,
     starts: Indices,
     offsets: Indices,
     values: Floats,
     weights: Floats,
     densities: Floats,
-    gradient: Floats,
+    gradient: Lanes,
 ) -> None:
     """Set each row's density in each fold, and add up the gradient of the log-likelihood.
 
@@ -78,6 +79,39 @@ def expect_runs(
             gradient[starts[first] + offsets[k]] += total
 
 
+@inner_kernel
+def tally(table: Lanes, counts: Lanes, expected: Lanes, totals: Lanes) -> None:
+    """Turn a gradient into `counts`, and set what the table expects of as many rows.
+
+    The arrays are shaped (child, the rest), and `totals` is scratch for one row.
+    """
+    for j in range(len(totals)):
+        totals[j] = 0.0
+    for i in range(len(table)):
+        for j in range(len(totals)):
+            counts[i, j] *= table[i, j]
+            totals[j] += counts[i, j]
+    for i in range(len(table)):
+        for j in range(len(totals)):
+            expected[i, j] = table[i, j] * totals[j]
+
+
+@inner_kernel
+def tilt(table: Lanes, ratios: Lanes, totals: Lanes) -> None:
+    """Multiply `ratios` by the table, and scale them to a sum of 1 over the child, with no zero."""
+    for j in range(len(totals)):
+        totals[j] = 0.0
+    for i in range(len(table)):
+        for j in range(len(totals)):
+            ratios[i, j] *= table[i, j]
+            totals[j] += ratios[i, j]
+    for j in range(len(totals)):
+        totals[j] = 1 / totals[j]
+    for i in range(len(table)):
+        for j in range(len(totals)):
+            ratios[i, j] = ratios[i, j] * totals[j] + _LEAST
+
+
 @subroutine
 def _scramble(key: np.uint64) -> np.uint64:
     key = (key ^ (key >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
@@ -128,15 +162,16 @@ def merge(
 
 @inner_kernel
 def spread(
-    edges: Floats, means: Floats, scales: Floats, shape: Floats, reach: float, out: Floats
+    edges: Floats, means: Floats, scales: Floats, shape: Floats, reach: float, out: Lanes
 ) -> None:
     """Set out[:, j] to the masses that the `edges` cut from a shape moved to row j's mean.
 
     `shape` holds each lane's distribution function at even steps of r / (|r| + reach), -1 to 1.
     """
     half = (len(shape) - 1) / 2
-    for i in range(len(out)):
-        for j in range(len(means)):
+    for j in range(len(means)):
+        before, passed = 0, 0.0
+        for i in range(len(out)):
             place = 2 * half
             if i < len(edges):
                 r = edges[i] - means[j]
@@ -144,11 +179,35 @@ def spread(
             below = min(max(int(place), 0), len(shape) - 2)
             share = place - below
             for lane in range(FOLDS):
-                out[i, j, lane] = (1 - share) * shape[below, lane] + share * shape[below + 1, lane]
-    for i in range(len(out) - 1, 0, -1):
-        for j in range(len(means)):
-            for lane in range(FOLDS):
-                out[i, j, lane] = max(out[i, j, lane] - out[i - 1, j, lane], 0.0)
+                end = (1 - share) * shape[below, lane] + share * shape[below + 1, lane]
+                start = (1 - passed) * shape[before, lane] + passed * shape[before + 1, lane]
+                out[i, j, lane] = max(end - start, 0.0)
+            before, passed = below, share
+
+
+@inner_kernel
+def left_out(counts: Floats, overall: Floats, strengths: Floats, scores: Floats) -> float:
+    """The leave-one-out log-likelihood of a matrix of counts, from its column sums alone.
+
+    To `scores` is added that of its rows, shrunk toward those sums by each strength.
+    """
+    alone, everything = 0.0, len(overall) / 2
+    for state in range(len(overall)):
+        everything += overall[state]
+    for row in range(len(counts)):
+        total = 0.0
+        for state in range(len(overall)):
+            total += counts[row, state]
+        for state in range(len(overall)):
+            seen = counts[row, state]
+            if seen > 0:
+                one = min(seen, 1.0)
+                own = (overall[state] + 0.5 - one) / (everything - one)
+                alone += seen * math.log(own)
+                for k in range(len(strengths)):
+                    chance = (seen - one + strengths[k] * own) / (total - one + strengths[k])
+                    scores[k] += seen * math.log(chance)
+    return alone
 
 
 @subroutine

@@ -32,52 +32,55 @@ def normal_scores(shares: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """For each code of a parent: its straight terms, its bends, and the terms that it pairs."""
+    """The terms of a parent, with a column for each code: the straight ones, then the bends.
 
-    straight: Floats
-    bends: Floats
-    paired: Floats
+    The last `paired` of them are also multiplied with those of other parents.
+    """
+
+    terms: Floats
+    straight: int
+    paired: int
 
     @classmethod
     def of_states(cls, shares: Floats) -> "Features":
         """The indicators of the commonest states."""
-        commonest = np.argsort(-shares, kind="stable")[:_MOST_STATES]
-        states = (np.arange(len(shares))[:, None] == commonest) - shares[commonest]
-        return cls(states, states[:, :0], states)
+        commonest = np.argsort(-shares, kind="stable")[:_MOST_STATES, None]
+        states = (np.arange(len(shares)) == commonest) - shares[commonest]
+        return cls(states, len(states), len(states))
 
     @classmethod
     def of_values(cls, values: Floats, ranks: Floats, shares: Floats) -> "Features":
         """The standardised value, and curves along a scale on which it is nearer to normal."""
         scores = normal_scores(ranks)
         # The ranks of a small sample are rough, and the values of a skewed one are bunched.
-        even = (scores + np.arcsinh(values))[:, None] / 1.85
-        bumps = np.exp(-np.square(even - _BUMPS) / 1.6)
-        bends = np.concatenate([bumps, (scores - values)[:, None], np.square(even) / 2], axis=1)
-        return cls(values[:, None], bends - shares @ bends, even)
+        even = (scores + np.arcsinh(values)) / 1.85
+        bumps = np.exp(-np.square(even - _BUMPS[:, None]) / 1.6)
+        terms = np.array([values, *bumps, scores - values, np.square(even) / 2, even])
+        return cls(terms - (terms @ shares)[:, None], 1, 1)
 
     def between(self, places: Floats) -> "Features":
         """The features at fractional codes, by straight lines between whole ones."""
-        below = np.minimum(places.astype(np.intp), len(self.straight) - 2)
-        share = (places - below)[:, None]
-        parts = self.straight, self.bends, self.paired
-        return Features(*((1 - share) * part[below] + share * part[below + 1] for part in parts))
+        below = np.minimum(places.astype(np.intp), self.terms.shape[1] - 2)
+        low, high = self.terms.take(below, axis=1), self.terms.take(below + 1, axis=1)
+        return Features(low + (places - below) * (high - low), self.straight, self.paired)
 
 
 def design(parents: Sequence[Features], codes: Sequence[Column]) -> Floats:
     """The columns of a regression: a constant, the straight terms, the bends and the products."""
-    rows, coded = len(codes[0]), list(zip(parents, codes, strict=True))
-    paired = [parent.paired.take(at, axis=0) for parent, at in coded]
+    rows = len(codes[0])
+    taken = [(p, p.terms.take(at, axis=1)) for p, at in zip(parents, codes, strict=True)]
+    paired = [terms[-parent.paired :] for parent, terms in taken]
     columns = [
-        np.ones((rows, 1)),
-        *(parent.straight.take(at, axis=0) for parent, at in coded),
-        *(parent.bends.take(at, axis=0) for parent, at in coded),
+        np.ones((1, rows)),
+        *(terms[: parent.straight] for parent, terms in taken),
+        *(terms[parent.straight : -parent.paired] for parent, terms in taken),
         *(
-            (one[:, :, None] * other[:, None, :]).reshape(rows, -1) / 2
+            (one[:, None] * (other / 2)).reshape(-1, rows)
             for one, other in itertools.combinations(paired, 2)
-            if one.shape[1] * other.shape[1] <= _MOST_PAIRS
+            if len(one) * len(other) <= _MOST_PAIRS
         ),
     ]
-    return np.concatenate(columns, axis=1)
+    return np.concatenate(columns).T
 
 
 class Regression:
@@ -87,7 +90,7 @@ class Regression:
         self._parents = parents
         self.columns, self.weights, self.rows = columns, weights, float(weights.sum())
         self._gram = (columns.T * weights) @ columns
-        size, straight = len(self._gram), sum(parent.straight.shape[1] for parent in parents)
+        size, straight = len(self._gram), sum(parent.straight for parent in parents)
         self._penalties = _PENALTIES.take(np.arange(size) > straight, axis=1)
         self._penalties[:, 0] = 1e-6
         self._work = np.empty((size + 2, size))
@@ -100,14 +103,14 @@ class Regression:
 
     def mean(self, values: Floats) -> float:
         """The weighted mean of a value for each row."""
-        return float((values * self.weights).sum() / self.rows)
+        return float(np.einsum("n,n", values, self.weights)) / self.rows
 
     def fit(self, target: Floats, rows: float | None = None) -> tuple[Floats, float]:
         """The coefficients, and their effective number. The noise is estimated from `rows`."""
         from ._kernels import ridge
 
         weighted = target * self.weights
-        moments, total = weighted @ self.columns, float((weighted * target).sum())
+        moments, total = weighted.dot(self.columns), float(np.einsum("n,n", weighted, target))
         used = ridge(self._gram, moments, total, rows or self.rows, self._penalties, self._work)
         return moments, used
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...memory import require_memory
-from ._arrays import FOLDS, Band, Codes, Floats, Indices
+from ._arrays import FOLDS, Band, Codes, Floats, Indices, Lanes
 
 
 _LONGEST_RUN = 256  # So that a run's values stay in the nearest cache between its two passes.
@@ -47,14 +47,14 @@ class Rows:
         self.shape, starts = tuple(shape), _starts(shape, bands)
         self._design = starts, *_products(shape, [values for _, values in bands], len(starts))
 
-    def expect(self, table: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    def expect(self, table: Lanes, weights: Floats) -> tuple[Floats, Lanes]:
         """Each row's density, and the gradient of the log-likelihood, in each fold.
 
         The table times the gradient is the expected count of each cell.
         """
         from ._kernels import expect_folds
 
-        densities, gradient = np.empty(weights.shape), np.zeros(table.shape)
+        densities, gradient = np.empty(weights.shape), np.zeros(table.shape, np.float32)
         expect_folds(table.ravel(), *self._design, weights, densities, gradient.ravel())
         return densities, gradient
 

@@ -13,7 +13,7 @@ from ._trend import Trend
 _BINS = 6
 _SEXTILES = np.array([-0.97, -0.43, 0.0, 0.43, 0.97])
 _NARROWEST = 0.05  # Of a normal score: a table on the usual knots can be no sharper.
-_PARENT_PRICE = 2.0  # The best of several estimates is a little too high.
+_PARENT_PRICE = 3.5  # The best of several estimates is a little too high.
 
 
 def quick_score(tallies: Sequence[Tally], whole: Column | slice, weights: Floats) -> float:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ._arrays import FOLDS, Floats
+from ._arrays import FOLDS, Floats, Lanes
 from ._regression import Regression
 from ._rows import Folds
 
@@ -71,7 +71,7 @@ class Trend:
         smooth: Sequence[bool],
         edges: Floats,
         folds: Folds,
-    ) -> Floats:
+    ) -> Lanes:
         """The table whose rows have this design, and whose child's functions have these edges.
 
         The bases blur what they are given, along the child and the `smooth` parents, so the scale
@@ -89,7 +89,7 @@ class Trend:
             rise = grid.take(at + 1, axis, mode="clip") - grid.take(at - 1, axis, mode="clip")
             blur += np.square(rise).ravel() / 24
         scales = np.sqrt(np.maximum(variances - blur, variances / 6))
-        table = np.empty((len(widths), len(means), FOLDS))
+        table = np.empty((len(widths), len(means), FOLDS), np.float32)
         spread(edges[1:-1], means, scales, self._shape(folds), _REACH, table)
         return table.reshape(-1, *sizes, FOLDS)
 
