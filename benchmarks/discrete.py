@@ -1,4 +1,4 @@
-"""All marginals of discrete networks, with a different tenth of the variables observed each time."""
+"""All marginals of discrete networks, with another tenth of the variables observed each time."""
 
 import gzip
 import tempfile

@@ -83,7 +83,7 @@ def _labels(name: str, states: int | Iterable[Label]) -> tuple[Label, ...]:
     if isinstance(states, int | np.integer):
         if states > MOST_STATES:
             raise TooLargeError(f"{name!r} has {states:,} states; the limit is {MOST_STATES:,}.")
-        labels = tuple(range(states))
+        labels: tuple[Label, ...] = tuple(range(states))
     elif isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise KnotworkError(f"Give the states of {name!r} as a list or a count, not {states!r}.")
     else:

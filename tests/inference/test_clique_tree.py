@@ -78,5 +78,5 @@ def test_a_hybrid_tree_has_densities_for_beliefs():
 
 
 def test_an_unknown_heuristic_lists_the_known_ones():
-    with pytest.raises(kw.KnotworkError, match="'min-fill'.*not 'best'"):
+    with pytest.raises(kw.KnotworkError, match=r"'min-fill'.*not 'best'"):
         kw.CliqueTree([kw.Factor([kw.Discrete("a", 2)], [1, 1])], "best")

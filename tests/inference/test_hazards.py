@@ -58,7 +58,7 @@ def test_very_unlikely_evidence_is_not_impossible():
     net, spokes = star(2000)
     proof = kw.Discrete("proof", 2)
     net = net.replace(kw.Conditional(proof, [net.variables["hub"]], np.eye(2)))
-    post = net.query({spoke: 0 for spoke in spokes} | {"proof": 1})
+    post = net.query(dict.fromkeys(spokes, 0) | {"proof": 1})
     assert post["hub"][1] == 1
     assert post.log_evidence == pytest.approx(math.log(0.5) + 2000 * math.log(0.1), rel=1e-12)
 
@@ -156,8 +156,10 @@ def test_a_long_chain():
     links = [kw.Discrete(f"x{k}", 2) for k in range(20_000)]
     step = kw.Conditional(links[1], [links[0]], [[0.9999, 0.0001], [0.0001, 0.9999]])
     net = kw.BayesianNetwork(
-        [step.shared_with(b, (a,)) for a, b in itertools.pairwise(links)][::-1]
-        + [kw.Conditional(links[0], table=[0.5, 0.5])]
+        [
+            *[step.shared_with(b, (a,)) for a, b in itertools.pairwise(links)][::-1],
+            kw.Conditional(links[0], table=[0.5, 0.5]),
+        ]
     )
     post = net.query({"x19999": 0})
     assert post["x0"][0] == pytest.approx((1 + 0.9998**19_999) / 2, rel=1e-10)

@@ -153,7 +153,7 @@ def test_an_impossible_row_is_named_even_far_from_the_target(lamp):
     table = pd.DataFrame({"switch": ["on", "off"], "light": "lit", "hour": 3.0}, index=["a", "b"])
     for ask in (lambda: lamp.predict(table, "hour"), lambda: lamp.impute(table, "draw")):
         with pytest.raises(
-            kw.ImpossibleEvidenceError, match="'b'.*: switch='off', light='lit' has"
+            kw.ImpossibleEvidenceError, match=r"'b'.*: switch='off', light='lit' has"
         ):
             ask()
     assert lamp.log_likelihood(table)[1] == -np.inf

@@ -201,7 +201,7 @@ class Conditional:
             if np.shape(placed[index]) != (width,):
                 raise KnotworkError(f"{self._row_name(index)} must be a list of {width} numbers.")
             ordered.append(placed[index])
-        return list(np.reshape(ordered, (*map(len, parents), width)))
+        return list(np.array(ordered).reshape(*map(len, parents), width))
 
     def _normalised(self, table: ArrayLike | None) -> NDArray[np.float64]:
         shape = tuple(
@@ -222,7 +222,7 @@ class Conditional:
         error = np.abs(totals - 1)
         worst = error.max()
         if not (worst <= ROUNDING + _EXACT and values.min() >= 0):
-            invalid = ~(values >= 0).all(axis=-1)
+            invalid = np.asarray(~(values >= 0).all(axis=-1))
             row = tuple(np.argwhere(invalid | ~(error[..., 0] <= ROUNDING + _EXACT))[0])
             fault = "has a negative or NaN entry" if invalid[row] else f"sums to {totals[row][0]:g}"
             raise KnotworkError(

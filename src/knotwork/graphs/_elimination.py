@@ -23,14 +23,15 @@ HOPELESS = 1e30
 _OUT_OF_REACH = 1e16  # No number of restarts brings such a cost down to what a machine can do.
 _MOST_SEARCH = 4e8  # Edge look-ups, which take a few seconds.
 _RESTART = 3  # Every so many attempts start afresh.
+_PRIME = 2**31 - 1  # Of Park and Miller's generator, which is the same on every machine.
 _NO_ROOM = -1.0
 
+# `around` adds up the neighbours' weights, and `bulk` the logarithms of the clique's sizes.
+_MEASURES = "size log_size weight fill around bulk noise best_noise density"
+_COUNTS = "stage degree link gone stale partner"
 _VERTEX = np.dtype(
-    [
-        (name, np.float64)
-        for name in ("size", "log_size", "weight", "fill", "around", "bulk", "noise", "best_noise", "density")
-    ]
-    + [(name, np.int64) for name in ("stage", "degree", "link", "gone", "stale", "partner")]
+    [(name, np.float64) for name in _MEASURES.split()]
+    + [(name, np.int64) for name in _COUNTS.split()]
 )
 
 
@@ -117,13 +118,14 @@ def _order_all(
             rule = best_rule
             if heuristic == _AUTO and afresh:
                 rule = _WEIGHTED_FILL - (attempt if attempt < 3 else attempt // _RESTART) % 3
-            spread = 0.0 if attempt < 3 else 0.03 * 3.0 ** (attempt // _RESTART % 4) if afresh else 2.0
+            spread = 0.03 * 3.0 ** (attempt // _RESTART % 4) if afresh else 2.0
+            spread *= 0.0 if attempt < 3 else 0.4 if rule == _WEIGHT else 0.9
             for v in range(n):
-                random = random * 48271 % 2147483647
+                random = random * 48271 % _PRIME
                 vertex = vertices[v]
                 vertex.noise = 1.0 if afresh else vertex.best_noise
                 if afresh or random % n < 3 + n // 16:
-                    vertex.noise *= 1.0 + (random / 2147483647 - 0.5) * spread * (0.4 if rule == _WEIGHT else 0.9)
+                    vertex.noise *= 1.0 + (random / _PRIME - 0.5) * spread
             cost, size, clique, width, work = _attempt(
                 vertices[:n],
                 scopes,

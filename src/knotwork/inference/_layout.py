@@ -1,6 +1,6 @@
 """The flat arrays that the kernels pass to each other.
 
-    Model --select--> Selection --wire--> leaves and wires --order, record--> Tape --solve--> numbers
+    Model --select--> Selection --wire--> leaves and wires --record--> Tape --solve--> numbers
 
 A *problem* is a set of tables and the unobserved variables that join them. Every stage handles
 many problems in one call, so that a table whose rows all differ costs no Python per row.
@@ -72,7 +72,8 @@ class Selection(NamedTuple):
 
 # The kinds of leaf: the number 1; a table, cut down by the evidence; a basis, between a table's
 # axis and its variable; a variable's weights; the polynomial 1, which raises a degree; ones over
-# several variables, whose belief is their joint posterior; what thinning kept of a table; and a band without its zeros.
+# several variables, whose belief is their joint posterior; what thinning kept of a table; and a
+# band without its zeros.
 ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT, PACKED_BAND = range(8)
 
 # `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit

@@ -19,4 +19,6 @@ def in_order(
 
     from joblib import Parallel, delayed
 
-    return iter(Parallel(n_jobs, prefer="threads", batch_size=1)(delayed(work)(*j) for j in jobs))
+    parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
+    results: list[Result] = parallel(delayed(work)(*job) for job in jobs)
+    return iter(results)

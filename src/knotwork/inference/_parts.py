@@ -33,7 +33,7 @@ class Part:
     def possible(
         self, attempt: Callable[[dict[str, Any]], tuple[Result, Flags]], without: str | None = None
     ) -> Result:
-        """Answer from the columns. If `attempt` finds impossible rows, refuse or else blank them."""
+        """Answer from the columns. Rows that `attempt` finds impossible are refused or blanked."""
         columns = {name: cells for name, cells in self.columns.items() if name != without}
         result, impossible = attempt(columns)
         if not impossible.any():

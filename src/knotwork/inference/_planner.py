@@ -60,7 +60,9 @@ class Planner:
         # is used up to three times, and takes half as long again as a dense operation.
         most = int((_planning(draft) + draft.cost / 2) / 4.5)
         plan = draft.record_thinned(most) if draft.cost < most or len(flat.risky_factors) else None
-        return plan and Answering(flat, [plan], slots_for(flat, targets, draft.degrees()), True)
+        if plan is None:
+            return None
+        return Answering(flat, [plan], slots_for(flat, targets, draft.degrees()), True)
 
     def evidence(self, pattern: Pattern) -> Answering:
         """For the probability of the evidence alone."""
@@ -116,7 +118,7 @@ class Planner:
     def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
         """For the joint posterior of each group of unobserved discrete variables."""
         flat = self.flat
-        sizes = [math.prod(len(flat.variables[v]) for v in group) for group in groups]  # type: ignore[arg-type]
+        sizes = [math.prod(flat.model.variables["size"][[*group]].tolist()) for group in groups]
         largest = groups[sizes.index(max(sizes))]
         require_memory(32 * sum(sizes), "This joint posterior", (flat.names[v] for v in largest))
         codes, soft = self._unpack(pattern)

@@ -157,7 +157,7 @@ class Posterior:
             raise findings.impossible()
         if answering.complete and self._log_evidence is None:
             self._log_evidence = float(log_evidence + findings.offset)
-        solution.beliefs.setflags(False)
+        solution.beliefs.setflags(write=False)
         return solution
 
     def _solve_all(self) -> tuple["Answering", "Solution"]:

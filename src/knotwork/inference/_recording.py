@@ -106,8 +106,8 @@ def record_forward(
             if host >= 0:
                 current[host] = _join(
                     current[host],
-                    np.int64(t),
-                    np.int64(SUM),
+                    t,
+                    SUM,
                     nodes,
                     legs,
                     buckets,
@@ -241,8 +241,7 @@ def _join(
     step.shift = 0
     step.start, node.leg_start = tally.dims, tally.legs
     i, j = nodes[a].leg_start, nodes[b].leg_start
-    zero = np.int64(0)
-    stride = stride_a = stride_b = operations = np.int64(1)
+    stride = stride_a = stride_b = operations = 1
     node.sparseness = max(nodes[a].sparseness, nodes[b].sparseness)
     while i < nodes[a].leg_stop or j < nodes[b].leg_stop:
         rank_a = legs[i].rank if i < nodes[a].leg_stop else -1
@@ -253,15 +252,15 @@ def _join(
         kept = bucket.holders > 0 or (bucket.stage > 0 and kind == SUM)
         terms_a, terms_b = legs[i].terms if in_a else 1, legs[j].terms if in_b else 1
         dual_a, dual_b = in_a and legs[i].dual != 0, in_b and legs[j].dual != 0
-        terms = np.int64(1)
+        terms = 1
         if terms_a + terms_b > 2 and (dual_a or dual_b):  # out[s] += dual[s + r] * other[r]
             terms = abs(terms_a - terms_b) + 1
             operations *= _loop(dims, tally, terms, stride, stride_a * dual_a, stride_b * dual_b)
-            operations *= _loop(dims, tally, min(terms_a, terms_b), zero, stride_a, stride_b)
+            operations *= _loop(dims, tally, min(terms_a, terms_b), 0, stride_a, stride_b)
         elif terms_a + terms_b > 2:  # out[r + s] += a[r] * b[s]
             terms = terms_a + terms_b - 1
-            operations *= _loop(dims, tally, terms_a, stride, stride_a, zero)
-            operations *= _loop(dims, tally, terms_b, stride, zero, stride_b)
+            operations *= _loop(dims, tally, terms_a, stride, stride_a, 0)
+            operations *= _loop(dims, tally, terms_b, stride, 0, stride_b)
         stride, stride_a, stride_b = stride * terms, stride_a * terms_a, stride_b * terms_b
         operations *= _loop(
             dims, tally, bucket.size, stride * kept, stride_a * in_a, stride_b * in_b

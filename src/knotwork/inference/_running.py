@@ -171,7 +171,7 @@ def _advance(
                 work, triples[step.out_role, step.start : step.stop],
                 triples[step.a_role, step.start : step.stop],
                 triples[step.b_role, step.start : step.stop],
-                out, a, b, width, width, np.int64(7), step.kind == MAX, logs,
+                out, a, b, width, width, 7, step.kind == MAX, logs,
             )  # fmt: skip
         elif step.kind == BELIEF and not logs:
             for i in range(step.operations * width):
@@ -188,7 +188,7 @@ def _advance(
                     width, logs, scratch,
                 )  # fmt: skip
         elif step.operations >= pause:
-            return s  # type: ignore[no-any-return]
+            return s
         else:
             _contract(
                 work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch
@@ -264,7 +264,7 @@ def _load(
     elif leaf.kind in (BAND, PACKED_BAND):
         axis = model.axes[leaf.source]
         low, high = _exponents(
-            given.bands, axis.band, axis.band + dims[int(dims[0, 2]), 0] * terms**2, np.int64(1)
+            given.bands, axis.band, axis.band + dims[int(dims[0, 2]), 0] * terms**2, 1
         )
         index, piece = (dims[0], dims[1]) if dims[0, 2] else (dims[1], dims[0])
         for i in range(len(entries) if leaf.kind == BAND else 0):
@@ -294,7 +294,7 @@ def _load(
                     for r in range(width):
                         entries[_U((p * terms + s) * width + r)] = entry
                 log_binomial += np.log((terms - 1 - s) / (s + 1))
-            return (0, 0) if logs else _exponents(entries, np.int64(0), len(entries), width)
+            return (0, 0) if logs else _exponents(entries, 0, len(entries), width)
         for state in range(variable.size):
             weight = weights[state]
             measure |= weight != 1.0 and weight != 0.0
@@ -308,7 +308,7 @@ def _load(
         for i in range(len(entries)):
             entries[i] = np.log(entries[i])
     elif measure:
-        return _exponents(entries, np.int64(0), len(entries), np.int64(1))
+        return _exponents(entries, 0, len(entries), 1)
     return low, high
 
 
@@ -360,7 +360,7 @@ def _transfer(
                     power *= t
                 values[_U((used + j) * width + r)] = value
         if order:
-            least, most = _exponents(values, used * width, (used + order) * width, np.int64(1))
+            least, most = _exponents(values, used * width, (used + order) * width, 1)
             low, high = low + least, high + most + order
             scratch.offsets[2, blended] = a
             blended += 1
@@ -417,7 +417,7 @@ def contract_part(
     work: Floats, dims: Ints, step: Records, at: Ints, logs: bool, scratch: Scratch
 ) -> None:
     """Contract part of the step at which a run paused, from offsets `at` of out, a and b."""
-    _contract(work, dims, step, at[0], at[1], at[2], np.int64(1), logs, scratch)
+    _contract(work, dims, step, at[0], at[1], at[2], 1, logs, scratch)
 
 
 @subroutine
@@ -681,7 +681,7 @@ def _read(
         dims = tape.dims[leaf.dim_start : leaf.dim_stop]
         span = space.ranges[2 * leaf.belief + 1] - space.ranges[2 * leaf.belief]
         if leaf.terms > 1 and not logs and span > _RANGE:  # A density keeps even its least weight.
-            low, high = _balance(work, tensors[leaf.belief], width, space.ranges, np.bool_(False))
+            low, high = _balance(work, tensors[leaf.belief], width, space.ranges, False)
             if high - low > _RANGE:
                 return UNDERFLOW
         for r in range(width):
@@ -755,7 +755,7 @@ def draw(
                     places[len(leaves) + problem.forward - 1] = 0
                     for s in range(problem.step_stop - 1, problem.step_start - 1, -1):
                         step = tape.steps[s]
-                        place, a, b = places[step.out], np.int64(0), np.int64(0)
+                        place, a, b = places[step.out], 0, 0
                         if step.shift:
                             pieces = tape.dims[step.stop]
                             p = place // pieces[1] % pieces[0]
@@ -791,7 +791,8 @@ def _choose(
 ) -> tuple[int, int]:
     """One of the pairs of entries whose products make up entry `place` of a step's result.
 
-    Their offsets start from `a` and `b`. The pair is drawn in proportion to its product, or is the largest if `uniform` is negative.
+    Their offsets start from `a` and `b`. The pair is drawn in proportion to its product, or is the
+    largest if `uniform` is negative.
     """
     count = 0
     terms, d = 1, len(dims) - 1

@@ -132,8 +132,8 @@ def _from_table(
 
 
 def _cumulative(rows: Floats) -> Floats:
-    sums = rows.cumsum(axis=1)
-    return sums / sums[:, -1:]  # Exactly 1 from the last possible column on.
+    sums: Floats = rows.cumsum(axis=1)
+    return np.divide(sums, sums[:, -1:])  # Exactly 1 from the last possible column on.
 
 
 def _pick(cumulative: Floats, rows: Codes, random: np.random.Generator) -> Codes:

@@ -37,7 +37,7 @@ def select(
     for f in range(factor_count):
         taken[f] = -1
     starts[0, 0] = starts[0, 1] = starts[0, 2] = 0
-    problems = paired = visit = previous = np.int64(0)
+    problems = paired = visit = previous = 0
 
     for row in range(rows):
         same = row > 0

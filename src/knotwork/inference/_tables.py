@@ -114,7 +114,7 @@ def _predict(targets: list[int], degrees: Ints, part: Part) -> dict[int, tuple[F
     for number in targets:
         name = flat.names[number]
         passes.setdefault(name if name in part.columns else None, []).append(number)
-    answers = {}
+    answers: dict[int, tuple[Floats, bool]] = {}
     for without, numbers in passes.items():
         answers |= part.possible(partial(attempt, numbers), without)
     return answers
@@ -145,7 +145,7 @@ def _point_estimates(
         columns = {name: cells[rows] for name, cells in filled.items()}
         findings = Findings(flat).on_rows(columns, len(impossible[rows]))
         gaps = (findings.given.codes < 0) & present
-        wanted = gaps.any(axis=0)
+        wanted = np.asarray(gaps.any(axis=0))
         solution, slots, impossible[rows] = _batches.marginals(engine, findings, wanted, degrees)
         for number in np.flatnonzero(wanted).tolist():
             where = np.flatnonzero(gaps[:, number] & ~impossible[rows])

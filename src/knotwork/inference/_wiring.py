@@ -65,7 +65,7 @@ def wire(
     for v in range(len(local)):
         local[v] = -1
 
-    leaf = leg = used = np.int64(0)
+    leaf = leg = used = 0
     for problem in range(count):
         base = wire_starts[problem] = used
         leaf_starts[problem] = leaf
