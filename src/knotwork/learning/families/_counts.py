@@ -59,5 +59,5 @@ def _left_out(counts: Floats, strengths: Floats) -> tuple[float, Floats]:
     """The leave-one-out log-likelihood without the parents, and with them at each strength."""
     from ._kernels import left_out
 
-    counts, scores = np.require(counts, np.float64, "CW"), np.zeros(len(strengths))
+    counts, scores = np.require(counts, np.float64, ["C", "W"]), np.zeros(len(strengths))
     return left_out(counts, np.ones(len(counts)).dot(counts), strengths, scores), scores

@@ -10,7 +10,6 @@ import numpy as np
 from ...memory import require_memory
 from ._arrays import FOLDS, Band, Codes, Floats, Indices, Lanes
 
-
 _LONGEST_RUN = 256  # So that a run's values stay in the nearest cache between its two passes.
 
 

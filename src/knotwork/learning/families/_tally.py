@@ -50,7 +50,8 @@ class Tally:
     @cached_property
     def ranks(self) -> Floats:
         """The share of the rows that lie below each code, with half of its own."""
-        return (self.counts.cumsum() - self.counts / 2 + 0.5) / (self.counts.sum() + 1)
+        below: Floats = self.counts.cumsum() - self.counts / 2
+        return (below + 0.5) / float(self.counts.sum() + 1)
 
     @cached_property
     def features(self) -> Features:
