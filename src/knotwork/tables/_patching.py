@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..variables import Discrete, Variable
 from ._columns import Reading
 from ._decoding import gaps_in
-from ._frames import as_text, to_arrow
+from ._frames import as_text, codes_of, to_arrow
 from ._labels import value_of
 from ._reading import Chunk, read_chunks
 
@@ -75,11 +75,21 @@ def patched(
         if pa.types.is_dictionary(kind) and gaps.any():
             columns[own_name] = to_arrow(filled[name]).cast(kind)
         elif gaps.any():
-            fills = _as_type(to_arrow(filled[name].array.take(np.flatnonzero(gaps))), kind)
-            columns[own_name] = pc.replace_with_mask(_as_type(cells, kind), gaps, fills)
+            columns[own_name] = _replaced(_as_type(cells, kind), np.flatnonzero(gaps), filled[name])
         else:
             columns[own_name] = _as_type(cells, kind)
     return pa.table(columns)
+
+
+def _replaced(cells: pa.Array, gaps: NDArray[np.intp], filled: pd.Series) -> pa.Array:
+    """One `take` from the cells and the new values together, which is quicker than a mask."""
+    fills = to_arrow(filled.array.take(gaps))
+    places = np.arange(len(fills))
+    if pa.types.is_dictionary(fills.type) and _is_text(cells.type):
+        fills, places = fills.dictionary, codes_of(fills.indices)
+    rows = np.arange(len(cells))
+    rows[gaps] = len(cells) + places
+    return pa.concat_arrays([cells, _as_type(fills, cells.type)]).take(rows)
 
 
 def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -65,7 +65,11 @@ def _parquet(path: Path, schema: pa.Schema) -> Iterator[Write]:
 
     # Trying a dictionary on measurements takes most of the time, and saves nothing.
     repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-    with pq.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
+    # The least and greatest label of each group of rows would tell a reader little, at some cost.
+    ranged = [field.name for field in schema if not pa.types.is_dictionary(field.type)]
+    with pq.ParquetWriter(
+        path, schema, use_dictionary=repeating, write_statistics=ranged
+    ) as writer:
         yield writer.write_table
 
 
