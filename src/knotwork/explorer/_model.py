@@ -75,7 +75,7 @@ class Model:
     def _card(self, card: Card, prior: Categorical | Density) -> dict[str, Any]:
         name = card.variable.name
         values = (
-            {"states": list(self._labels[name])}
+            {"states": list(self._labels[name]), "briefs": card.briefs}
             if name in self._labels
             else {"points": self._points[name].tolist()}
         )

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
-from ._layout import Route
+from ._geometry import Route
 from ._style import ARC, INK
 from ._text import LITERAL
 
@@ -62,7 +62,7 @@ class Canvas(Artist):
 
     def text(self, x: float, y: float, text: str, size: float, **style: Any) -> None:
         """A line of text, with its middle at the height `y`."""
-        style = {"color": INK, "clip_on": True, "in_layout": False} | style | LITERAL
+        style = {"color": INK, "clip_on": True, "in_layout": False, **style, **LITERAL}
         self._texts.append((self.ax.text(x, y + 0.36 * size, text, **style), size))
 
     def finish(self) -> Axes:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from ..networks import BayesianNetwork, MarkovNetwork, Network
 from ..variables import Discrete, Variable
-from ._layout import Route, lay_out, require_drawable
+from ._geometry import Route
+from ._layout import lay_out, require_drawable
 from ._strength import arc_strengths, pair_strengths
-from ._text import text_width
+from ._text import fitted, text_width
 
 # The parts of a card, in pixels. The explorer's style sheet has the same.
 PADDING, TITLE, ROW, CHART, FOOT = 9, 27, 17, 56, 19
@@ -28,6 +29,14 @@ class Card(NamedTuple):
     height: float
     x: float = 0.0
     y: float = 0.0
+
+    @property
+    def briefs(self) -> list[str]:
+        """The labels that it shows, cut to fit: one for each row, or those of the outer columns."""
+        assert isinstance(self.variable, Discrete)
+        states = self.variable.states
+        shown = states if self.kind == "rows" else (states[0], states[-1])
+        return [fitted(state, self.label_width, LABEL_SIZE) for state in shown]
 
 
 class Arc(NamedTuple):
@@ -104,7 +113,9 @@ def _card(variable: Variable, filled: bool) -> Card:
         return Card(variable, "name", 0, max(title, 40), TITLE)
     if not isinstance(variable, Discrete) or len(variable) > _MOST_ROWS:
         kind = "columns" if isinstance(variable, Discrete) else "density"
-        return Card(variable, kind, 0, max(title, _CHART_WIDTH), TITLE + CHART + FOOT + 12)
+        return Card(
+            variable, kind, _CHART_WIDTH / 2, max(title, _CHART_WIDTH), TITLE + CHART + FOOT + 12
+        )
     longest = max(text_width(str(state), LABEL_SIZE) for state in variable.states)
     label = min(round(longest) + 1, _WIDEST_LABEL)
     width = max(title, 2 * PADDING + label + 6 + _LEAST_TRACK + NUMBER)

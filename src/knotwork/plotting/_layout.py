@@ -1,68 +1,31 @@
-"""Where boxes and the lines between them go, by the Graphviz that pygraphviz's wheels carry.
-
-Lengths are in pixels, with y downwards. Graphviz sees numbers only, never a user's text.
-"""
+"""The choice of a layout for boxes and links: the one that is easiest to read on a page."""
 
 import itertools
 import math
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..errors import TooLargeError
-from ._curves import Floats
+from ._geometry import ARROW, Layout, Link, Route, Size, framed
+from ._graphviz import BACKWARDS, dot
 
 MOST_BOXES, MOST_LINKS = 2_000, 5_000
 
-Size = tuple[float, float]
-Link = tuple[int, int]
-
-_MARGIN = 14
 _SHAPE = 1.5  # The width over the height of a page or a screen.
 _SCREEN = 1100  # Nothing is gained by a page narrower than this.
+_FEW = 80  # So few boxes are laid out in a moment, and more ways are worth trying.
+_THREAD = 0.03  # A layout that fills less of its page than this shows as a mere line.
+
 # Plain layers read best. They are folded only if they fill less than this share of a page, and
 # folding makes them this many times better otherwise.
 _FILLED, _FOLDING = 0.55, 1.15
-_FEW = 60  # So few boxes are laid out in a moment, and more ways are worth trying.
-_ARROW = 9  # The length of an arrow's head.
 
 # The time of a layered layout grows quickly with the number of layers that the links cross in all.
-_THOROUGH, _LAYERED = 1_500, 12_000
-
-_GRAPHVIZ = threading.Lock()  # It keeps global state.
-
-
-class Route(NamedTuple):
-    """A link's way from one box to the other."""
-
-    curve: Floats  # A start, then three points for each cubic Bézier segment.
-    tip: Floats  # Where its arrow ends, beyond the end of the curve.
-
-    def head(self, thickness: float) -> Floats:
-        """The corners of the arrow's head, for a line of this thickness."""
-        base = self.curve[-1]
-        along = (self.tip - base) / (math.dist(self.tip, base) or 1)
-        across = along[::-1] * (1, -1) * (2.8 + 0.7 * thickness)
-        return np.array([self.tip, base - along + across, base - along - across])
-
-    def svg(self, thickness: float) -> tuple[str, str]:
-        """The curve and the head as SVG paths."""
-        start, *rest = (f"{x:.1f} {y:.1f}" for x, y in self.curve.tolist())
-        corners = "L".join(f"{x:.1f} {y:.1f}" for x, y in self.head(thickness).tolist())
-        return f"M{start}C{' '.join(rest)}", f"M{corners}Z"
-
-
-class Layout(NamedTuple):
-    """The size of a drawing, the top left corner of each box, and the route of each link."""
-
-    width: float
-    height: float
-    corners: list[Size]
-    routes: list[Route]
+_THOROUGH, _LAYERED = 1_500, 6_000
 
 
 def require_drawable(boxes: int, links: int = 0) -> None:
@@ -80,36 +43,39 @@ def lay_out(
 ) -> Layout:
     """The layered layout that best fills a page. The links must form no directed cycle.
 
-    A wide graph may have its leaves staggered, and a deep one its layers folded together. `gap` is
-    the space between layers.
+    A wide graph may have its leaves staggered, and a deep one its layers folded together. One that
+    is too tangled or too wide for layers is set in a grid. `gap` is the space between layers.
     """
     require_drawable(len(sizes), len(links))
     layers = _layers(len(sizes), links)
     crossed = sum(layers[end] - layers[start] for start, end in links)
-    single = [1] * len(links)
-    if crossed > _LAYERED:
-        return _run("neato", sizes, links, single, arrows, overlap="false", sep="+14", maxiter=60)
+    if crossed > _LAYERED or not links:
+        return _grid(sizes, links, layers, arrows, gap)
     options: dict[str, Any] = {"ranksep": gap / 72, "pack": 12}
     if crossed > _THOROUGH:
         options |= {"nslimit": 2, "nslimit1": 2, "mclimit": 0.3, "splines": "line"}
 
     def best(plans: Iterable[Sequence[int]], apart: float) -> Layout:
         layouts = (
-            _run("dot", sizes, links, lengths, arrows, rankdir=way, nodesep=apart / 72, **options)
+            dot(sizes, links, lengths, arrows, rankdir=way, nodesep=apart / 72, **options)
             for lengths in dict.fromkeys(map(tuple, plans))
             for way in ("TB", "LR")
         )
         return min(layouts, key=_effort)
 
-    plain = best([single, _staggered(links)], apart=18)
-    page = _page_width(plain)
-    if crossed > _THOROUGH or plain.width * plain.height > _FILLED * page**2 / _SHAPE:
-        return plain
-    folds = (1.3, 1.5, 2, 3, max(math.sqrt(max(layers)), 1))
-    shifts = (0, 1) if len(sizes) <= _FEW else (0,)
-    # A link within a layer needs room to be seen.
-    folded = best((_folded(links, layers, n, shift) for n in folds for shift in shifts), apart=gap)
-    return folded if _FOLDING * _effort(folded) < _effort(plain) else plain
+    plain = best([[1] * len(links), _staggered(links)], apart=18)
+    chosen = plain
+    if crossed <= _THOROUGH and _filled(plain) < _FILLED:
+        plans = [_folded(links, layers, math.isqrt(max(layers) + 1), winding=True)]
+        if len(sizes) <= _FEW:
+            plans += [_folded(links, layers, n, by) for n in (1.3, 1.5, 2, 3) for by in (0, 1)]
+        folded = best(plans, apart=gap)  # A link within a layer needs room to be seen.
+        chosen = folded if _FOLDING * _effort(folded) < _effort(plain) else plain
+    return chosen if _filled(chosen) > _THREAD else _grid(sizes, links, layers, arrows, gap)
+
+
+def _filled(layout: Layout) -> float:
+    return layout.width * layout.height * _SHAPE / _page_width(layout) ** 2
 
 
 def _page_width(layout: Layout) -> float:
@@ -138,10 +104,20 @@ def _layers(count: int, links: Sequence[Link]) -> list[int]:
     return layers
 
 
-def _folded(links: Sequence[Link], layers: Sequence[int], folds: float, shift: int) -> list[int]:
-    """The least layers that each link spans, if so many layers of a deep graph become one."""
+def _folded(
+    links: Sequence[Link],
+    layers: Sequence[int],
+    folds: float,
+    shift: int = 0,
+    winding: bool = False,
+) -> list[int]:
+    """The least layers that each link spans, if so many layers of a deep graph become one.
+
+    With `winding`, every other layer runs backwards, so that a long chain goes to and fro.
+    """
     merged = [(layer + shift) // folds for layer in layers]
-    return [int(merged[end] > merged[start]) for start, end in links]
+    within = [BACKWARDS if winding and layer % 2 else 0 for layer in merged]
+    return [1 if merged[end] > merged[start] else within[start] for start, end in links]
 
 
 def _staggered(links: Sequence[Link]) -> list[int]:
@@ -155,44 +131,26 @@ def _staggered(links: Sequence[Link]) -> list[int]:
             fans[end, "above"].append(place)
     lengths = [1] * len(links)
     for fan in fans.values():
-        rows = round(math.sqrt(len(fan) / 2))
+        rows = min(len(fan) // 4, 2 * math.isqrt(len(fan)), _THOROUGH // len(links))
         for place, length in zip(fan, itertools.cycle(range(1, rows + 1)), strict=False):
             lengths[place] = length
     return lengths
 
 
-def _run(
-    program: str,
-    sizes: Sequence[Size],
-    links: Sequence[Link],
-    lengths: Sequence[int],
-    arrows: bool,
-    **options: Any,
+def _grid(
+    sizes: Sequence[Size], links: Sequence[Link], layers: Sequence[int], arrows: bool, gap: float
 ) -> Layout:
-    from pygraphviz import AGraph
-
-    with _GRAPHVIZ:
-        graph = AGraph(directed=True, strict=False, **options)
-        graph.node_attr.update(shape="box", fixedsize="true", label="")
-        graph.edge_attr.update(arrowsize=_ARROW / 10, dir="forward" if arrows else "none")
-        for box, (width, height) in enumerate(sizes):
-            graph.add_node(box, width=width / 72, height=height / 72)
-        for link, length in zip(links, lengths, strict=True):
-            graph.add_edge(*link, minlen=length)
-        graph.layout(program)
-        centres = _points(graph.get_node(box).attr["pos"] for box in range(len(sizes)))
-        splines = [graph.get_edge(*link).attr["pos"].split() for link in links]
-        graph.close()
-    # A spline with an arrow starts with its tip, as "e,x,y".
-    curves = [_points(spline[arrows:]) for spline in splines]
-    tips = _points(spline[0][2:] if arrows else spline[-1] for spline in splines)
-    corners = centres - np.array(sizes) / 2
-    everything = np.concatenate([corners, corners + sizes, *curves])
-    origin = everything.min(axis=0) - _MARGIN
-    width, height = (everything.max(axis=0) + _MARGIN - origin).tolist()
-    routes = [Route(curve - origin, tip - origin) for curve, tip in zip(curves, tips, strict=True)]
-    return Layout(width, height, [(x, y) for x, y in (corners - origin).round().tolist()], routes)
-
-
-def _points(texts: Iterable[str]) -> Floats:
-    return np.array([text.split(",") for text in texts], dtype=np.float64).reshape(-1, 2) * (1, -1)
+    """The boxes in rows, layer after layer, joined by straight lines."""
+    halves = np.array(sizes) / 2
+    cell = 2 * halves.max(axis=0) + gap
+    columns = math.ceil(math.sqrt(len(sizes) * _SHAPE * cell[1] / cell[0]))
+    places = np.argsort(layers, kind="stable").argsort()
+    centres = np.column_stack([places % columns, places // columns]) * cell
+    routes = []
+    for start, end in links:
+        way = centres[end] - centres[start]
+        way /= np.hypot(*way)
+        tail = centres[start] + way / np.abs(way / halves[start]).max()
+        tip = centres[end] - way / np.abs(way / halves[end]).max()
+        routes.append(Route(np.linspace(tail, tip - arrows * ARROW * way, 4), tip))
+    return framed(centres, sizes, routes)

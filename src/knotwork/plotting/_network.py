@@ -83,10 +83,10 @@ def _rows(canvas: "Canvas", card: Card, prior: Categorical, now: Categorical, co
     left, right = card.x + PADDING, card.x + card.width - PADDING
     start = left + card.label_width + 6
     track = right - NUMBER - start
-    for row, state in enumerate(now.states):
+    for row, label in enumerate(card.briefs):
         y, share = card.y + TITLE + ROW * (row + 0.5), now.probabilities[row]
         ink = INK if share else MUTED
-        canvas.text(left, y, fitted(state, card.label_width, LABEL_SIZE), LABEL_SIZE, color=ink)
+        canvas.text(left, y, label, LABEL_SIZE, color=ink)
         canvas.bar(start, y - 6.5, track * prior.probabilities[row], 13, PRIOR)
         canvas.bar(start, y - 3.5, track * share, 7, colour)
         canvas.shape([(start, y - ROW / 2), (start, y + ROW / 2)], line=BORDER, thickness=0.7)
@@ -101,7 +101,7 @@ def _columns(
     for distribution, fill in (prior, PRIOR), (now, colour + "b0"):
         _area(canvas, card, across, distribution.probabilities.repeat(2) / tallest, fill)
     best = fitted(now.mode(), card.width / 2, LABEL_SIZE)
-    _axis(canvas, card, now.states[0], now.states[-1], f"{best}: {percent(now[now.mode()])}", MUTED)
+    _axis(canvas, card, card.briefs, f"{best}: {percent(now[now.mode()])}", MUTED)
 
 
 def _density(
@@ -124,8 +124,8 @@ def _density(
         _area(canvas, card, across, after / tallest, colour + "40")
         canvas.shape(_placed(card, across, after / tallest), line=colour, thickness=1.5)
     caption = mean_and_spread(now) if now and finding is None else finding_text(finding)
-    ends = (rounded(end, math.sqrt(10) * (high - low)) for end in (low, high))
-    _axis(canvas, card, *ends, caption=caption, colour=MUTED if finding is None else OBSERVED)
+    ends = [rounded(end, math.sqrt(10) * (high - low)) for end in (low, high)]
+    _axis(canvas, card, ends, caption, MUTED if finding is None else OBSERVED)
 
 
 def _placed(card: Card, across: Any, up: Any) -> Any:
@@ -138,13 +138,10 @@ def _area(canvas: "Canvas", card: Card, across: Any, up: Any, fill: str) -> None
     canvas.shape(_placed(card, [0, *across, 1], [0, *up, 0]), fill)
 
 
-def _axis(
-    canvas: "Canvas", card: Card, first: object, last: object, caption: str, colour: str
-) -> None:
+def _axis(canvas: "Canvas", card: Card, ends: list[str], caption: str, colour: str) -> None:
     (left, y), (right, _) = line = _placed(card, [0, 1], [0, 0])
     canvas.shape(line, line=BORDER)
-    for x, label, side in (left, first, "left"), (right, last, "right"):
-        text = fitted(label, card.width / 2 - PADDING, _SMALL)
-        canvas.text(x, y + 9, text, _SMALL, ha=side, color=MUTED)
+    for x, label, side in (left, ends[0], "left"), (right, ends[1], "right"):
+        canvas.text(x, y + 9, label, _SMALL, ha=side, color=MUTED)
     caption = fitted(caption, right - left, LABEL_SIZE)
     canvas.text(left, card.y + TITLE + 3, caption, LABEL_SIZE, color=colour)

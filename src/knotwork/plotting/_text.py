@@ -34,7 +34,7 @@ def fitted(label: object, width: float = 24.0, size: float = 1.0) -> str:
     """A label on one line, cut short with an ellipsis if it is wider than `width`.
 
     >>> fitted("temperature", 4), fitted("rain", 4)
-    ('tem…', 'rain')
+    ('temp…', 'rain')
     """
     text = one_line(label)
     if text_width(text, size) <= width + 1e-6:

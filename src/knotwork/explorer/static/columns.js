@@ -11,8 +11,7 @@ export class Columns extends Chart {
   constructor(variable, session) {
     const { states } = variable;
     const xs = states.map((_, place) => (place + 0.5) / states.length);
-    const brief = (state) => (state.length > 13 ? `${state.slice(0, 12)}…` : state);
-    super(variable, session, xs, [0, -1].map((end) => [xs.at(end), brief(states.at(end))]));
+    super(variable, session, xs, [0, -1].map((end) => [xs.at(end), variable.briefs.at(end)]));
     const half = (0.42 * this.width) / states.length;
     this.corners = this.xs.flatMap((x) => [x - half, x - half, x + half, x + half]);
     this.placeOf = new Map(states.map((state, place) => [state, place]));

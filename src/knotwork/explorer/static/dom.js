@@ -20,8 +20,11 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Change an element's only text in place, which is less work for the browser than a new one. */
 export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
+  if (element.textContent === text) return;
+  if (element.firstChild) element.firstChild.data = text;
+  else element.append(text);
 }
 
 export function button(attributes, action, ...children) {

@@ -1,0 +1,109 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+import knotwork as kw
+from knotwork.explorer import Explorer
+from tests.plotting.examples import clinic
+
+
+@pytest.fixture(scope="module")
+def url():
+    with Explorer(clinic()) as explorer:
+        yield explorer.url
+
+
+def fetch(url, path, body=None, **headers):
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, headers)
+        response = connection.getresponse()
+        return response.status, response.read(), response.headers
+
+
+def test_it_listens_on_loopback_only(url):
+    port = urlsplit(url).port
+    sockets = [s for s in psutil.Process().net_connections() if s.status == psutil.CONN_LISTEN]
+    assert [s.laddr.ip for s in sockets if s.laddr.port == port] == ["127.0.0.1"]
+
+
+def test_its_own_page_is_served_and_may_load_nothing_else(url):
+    status, _, headers = fetch(url, "/")
+    assert (status, headers.get_content_type()) == (200, "text/html")
+    assert headers["Content-Security-Policy"].startswith("default-src 'self';")
+    assert fetch(url, "/beliefs", "[]", Origin=url.rstrip("/"))[0] == 200
+    assert fetch(url, "/model", Host="localhost:9000", Origin="http://localhost:9000")[0] == 200
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "example.invalid"},
+        {"Host": "localhost.example.invalid"},
+        {"Host": "example.invalid", "Origin": "http://example.invalid"},
+        {"Origin": "http://example.invalid"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+)
+def test_foreign_headers_are_refused(url, headers):
+    for path, body in ("/", None), ("/model", None), ("/beliefs", "[]"):
+        assert fetch(url, path, body, **headers)[0] == 403
+
+
+@pytest.mark.parametrize("path", ["/_app.py", "/../_app.py", "/%2e%2e/_app.py", "/static/main.js"])
+def test_no_other_file_is_served(url, path):
+    assert fetch(url, path)[0] == 404
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("{", 400), (b"\xff", 400), ("[" * 10**5, 400), ("[1]", 422), (" " * (2**22 + 1), 413)],
+    ids=["cut short", "not text", "too deep", "not a finding", "too long"],
+)
+def test_a_bad_request_gets_a_reason(url, body, status):
+    found, reply, _ = fetch(url, "/beliefs", body)
+    assert found == status and "finding" in json.loads(reply)["error"]
+
+
+def test_a_port_in_use_is_explained(url):
+    with pytest.raises(kw.KnotworkError, match="in use"):
+        Explorer(port=urlsplit(url).port)
+
+
+def command(*arguments):
+    line = [sys.executable, "-m", "knotwork.cli", "explore", "--no-browser", *map(str, arguments)]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C is sent as a POSIX signal")
+def test_the_command_learns_a_table_and_stops_on_ctrl_c(tmp_path):
+    coins = np.random.default_rng(0).choice(["heads", "tails"], 200)
+    pd.DataFrame({"coin": coins, "copy": coins}).to_csv(tmp_path / "coins.csv", index=False)
+    with command(tmp_path / "coins.csv") as process:
+        try:
+            url = process.stdout.readline().strip()
+            while "model" not in (status := json.loads(fetch(url, "/model")[1])):
+                assert status["doing"]
+                time.sleep(0.05)
+        finally:
+            process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=30)[1]
+    assert (status["title"], len(status["model"]["arcs"])) == ("coins.csv", 1)
+    assert process.returncode == 130 and errors.endswith("Interrupted.\n")
+
+
+def test_the_command_opens_no_page_for_a_missing_file(tmp_path):
+    with command(tmp_path / "absent.bif") as process:
+        output, errors = process.communicate(timeout=60)
+    assert (process.returncode, output) == (1, "") and "absent.bif" in errors

@@ -1,0 +1,47 @@
+from xml.etree import ElementTree
+
+import pytest
+
+import knotwork as kw
+from tests.plotting.examples import MARKUP, clinic, intractable, marked_up, tree
+
+
+def parsed(value):
+    return ElementTree.fromstring(value._repr_html_().replace("<br>", "<br/>"))
+
+
+def test_a_network_is_drawn_without_inference():
+    net = clinic()
+    assert [text.text for text in parsed(net).iter("text")] == list(net.variables)
+    assert "engine" not in vars(net)
+
+
+@pytest.mark.parametrize(("net", "more"), [(tree(5000), "4,960"), (intractable(), "5")])
+def test_a_large_network_is_a_short_table(net, more):
+    page = parsed(net)
+    assert len(page.findall("table/tr")) == 40
+    assert page[-1].text == f"and {more} more variables"
+
+
+def test_a_posterior_is_a_table():
+    rows = parsed(clinic().query({"smoke": "yes"})).findall("table/tr")
+    cells = {row[0].text: " ".join(row[1].itertext()) for row in rows}
+    assert cells["smoke"] == "= yes"
+    assert cells["dose"] == "6.67 ± 2.36, 90% from 2.24 to 9.75"
+    assert cells["cough"] == "no 33.3% yes 66.7%"
+    assert cells["month"].endswith("12 15.4% and 4 less probable states")
+
+
+@pytest.mark.parametrize("net", [tree(5000), intractable()])
+def test_a_costly_posterior_is_not_computed(net):
+    assert "by name" in parsed(net.query())[-1].text
+
+
+def test_markup_stays_text():
+    net = marked_up()
+    large = tree(100).replace(*net.conditionals.values())
+    large = kw.BayesianNetwork(reversed(list(large.conditionals.values())))
+    for value in net, large, net.query({MARKUP[0]: kw.OneOf(*MARKUP[:2])}):
+        page = parsed(value)
+        assert MARKUP[1] in page.itertext()
+        assert page.find(".//img") is None
