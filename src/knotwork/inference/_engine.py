@@ -105,7 +105,5 @@ class Engine:
     @cached_property
     def universal_parts(self) -> list[tuple[str, int, Any, slice]]:
         """In the network's order: each name, number, variable and part of the universal beliefs."""
-        flat = self.flat
-        starts = [*flat.model.variables["weights"].tolist(), len(flat.given.weights)]
-        numbers = ((name, flat.numbers[name], v) for name, v in flat.by_name.items())
-        return [(name, n, v, slice(starts[n], starts[n + 1])) for name, n, v in numbers]
+        numbers, slices = self.flat.numbers, self.flat.weight_slices
+        return [(n, numbers[n], v, slices[numbers[n]]) for n, v in self.flat.by_name.items()]

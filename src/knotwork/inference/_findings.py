@@ -42,12 +42,13 @@ class Findings:
                 f"Evidence is a mapping such as {{'smoke': 'yes'}}, not {evidence!r}."
             ) from None
         row, numbers, variables = codes[0], flat.numbers, flat.variables
+        seen: dict[tuple[int, int], Floats] = {}
         for key, value in self.evidence.items():
             try:
                 number = numbers[key]
                 row[number] = variables[number].positions[value]  # type: ignore[union-attr]
             except (KeyError, TypeError, AttributeError):
-                self._add(look_up(numbers, key), value)
+                self._add(look_up(numbers, key), value, seen)
 
     def on_rows(self, columns: Mapping[str, Any], rows: int) -> Self:
         """These findings in each of `rows` rows, with encoded columns observed as well."""
@@ -80,8 +81,7 @@ class Findings:
 
     def weights(self, number: int) -> Floats:
         """A variable's part of the weights."""
-        variable = self.flat.model.variables[number]
-        return self.given.weights[variable["weights"] :][: variable["size"]]
+        return self.given.weights[self.flat.weight_slices[number]]
 
     def impossible(self) -> ImpossibleEvidenceError:
         """The error to raise when this evidence has probability zero."""
@@ -98,13 +98,16 @@ class Findings:
             "network is zero. Correct or remove a finding."
         )
 
-    def _add(self, number: int, value: Any) -> None:
+    def _add(self, number: int, value: Any, seen: dict[tuple[int, int], Floats]) -> None:
         variable = self.flat.variables[number]
         if is_missing(value):
             return
         if isinstance(variable, Discrete):
             if isinstance(value, (Interval, OneOf, Likelihood, list, set)):
-                self._soften(number, _state_weights(variable, value))
+                key = id(variable.states), id(value)  # A large family repeats a few findings.
+                if key not in seen:
+                    seen[key] = self._possible(_state_weights(variable, value))
+                self._soften(number, seen[key])
             else:
                 self.given.codes[0, number] = variable.index(value)
         elif isinstance(value, Interval):
@@ -121,9 +124,12 @@ class Findings:
             if log == -math.inf:
                 raise self.impossible()
 
-    def _soften(self, number: int, weights: Floats, pieces: Pieces | None = None) -> None:
+    def _possible(self, weights: Floats) -> Floats:
         if not weights.any():
             raise self.impossible()
+        return weights
+
+    def _soften(self, number: int, weights: Floats, pieces: Pieces | None = None) -> None:
         if self.given.weights is self.flat.given.weights:
             self.given = self.given._replace(weights=self.given.weights.copy())
         self.weights(number)[:] = weights
@@ -142,7 +148,7 @@ class Findings:
             )
         line = self.flat.lines[number]
         pieces = line.pieces.clipped(interval.low, interval.high)
-        self._soften(number, line.weights(pieces), pieces)
+        self._soften(number, self._possible(line.weights(pieces)), pieces)
         if self.given.bands is self.flat.given.bands:
             self.given = self.given._replace(bands=self.given.bands.copy())
         clipped = np.concatenate([band.ravel() for _, band in line.bands(pieces)])

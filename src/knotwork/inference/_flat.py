@@ -50,6 +50,12 @@ class FlatNetwork:
         return flags
 
     @cached_property
+    def weight_slices(self) -> list[slice]:
+        """Each variable's part of the weights. In a discrete network, also of all the marginals."""
+        starts = self.model.variables["weights"].tolist()
+        return list(map(slice, starts, [*starts[1:], None]))
+
+    @cached_property
     def childless(self) -> Flags:
         """The variables of a Bayesian network that no table but their own holds."""
         variables = self.model.variables
