@@ -93,6 +93,11 @@ def test_the_support_is_the_data_or_the_given_bounds(table):
         kw.fit_density(table.x, smoothing=0, knots=[0.2, 0.5, 1])
 
 
+def test_values_a_rounding_error_apart_are_all_inside_the_knots():
+    x = [0.1, 0.2, 0.3, 0.1 + 0.2]
+    assert np.isfinite(kw.fit_density(x, smoothing=0).logpdf(x)).all()
+
+
 def test_a_criterion_alone_keeps_tails_and_leaves_no_zero(table):
     fitted = kw.fit_conditional(table, "y", "x", criterion="bic")
     assert fitted.table.min() > 1e-9

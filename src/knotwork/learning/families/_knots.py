@@ -50,7 +50,7 @@ class Values:
         totals = (
             starts[1:] - starts[:-1] if weights is None else np.add.reduceat(weights, starts[:-1])
         )
-        points = points[starts[:-1]]
+        points = np.append(points[starts[:-2]], points[-1])  # Both extremes are kept exactly.
         gaps = points[1:] - points[:-1]
         gaps.partition(len(gaps) // 8)
         return cls(points, totals.astype(np.float64), float(gaps[len(gaps) // 8]))
