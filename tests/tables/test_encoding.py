@@ -189,6 +189,21 @@ def test_decoding_gives_the_frame_back():
     pd.testing.assert_frame_equal(decoded.dropna(), frame.dropna())
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.array([0.1, None, 0.2], dtype="Float32"),
+        pd.arrays.ArrowExtensionArray(pa.array(["a", None, "b"]).dictionary_encode()),
+        pd.Series(["a", pd.NaT, "b"] * 1000, dtype=object),
+    ],
+)
+def test_rarer_column_types(cells):
+    (variable,) = infer_variables({"x": cells}).variables.values()
+    assert variable.states in [(0.1, 0.2), ("a", "b")]
+    decoded = decode([variable], encode({"x": cells}, [variable]).columns)
+    assert codes(decoded["x"][:3], variable) == [0, -1, 1]
+
+
 def test_equal_states_of_other_types_decode_as_themselves():
     variables = [Discrete("n", [0, 1]), Discrete("b", [False, True]), Discrete("t", ["0", "1"])]
     frame = decode(variables, dict.fromkeys("nbt", np.array([1, 0], dtype=np.int32)))

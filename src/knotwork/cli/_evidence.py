@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -36,12 +37,11 @@ def parse_range(text: str) -> tuple[float, float]:
     (-2.5, inf)
     """
     low, dots, high = text.partition("..")
-    try:
-        if dots and not high.startswith("."):  # 1...5 could end at 5 or at 0.5.
-            return float(low or -math.inf), float(high or math.inf)
-    except ValueError:
-        pass
-    raise KnotworkError(f"{text!r} is not a range. Write LOW..HIGH, such as 0.5..2 or 65.. .")
+    with suppress(ValueError):
+        ends = float(low or -math.inf), float(high or math.inf)
+        if dots and ends[0] <= ends[1] and not high.startswith("."):  # 1...5 is 1 to 5, or to .5.
+            return ends
+    raise KnotworkError(f"{text!r} is not a range. Write LOW..HIGH, the lower first, as in 0.5..2.")
 
 
 def parse_evidence(settings: Iterable[str], variables: Mapping[str, Variable]) -> dict[str, Any]:

@@ -20,19 +20,16 @@ from ._frames import categorical, codes_of
 from ._labels import (
     MISSING,
     MISSING_NUMBERS,
-    NAMES_PROBE,
     PADDED,
     UNKNOWN,
     alike,
-    are_names,
-    are_strays,
     caseless,
-    is_id_name,
     match_states,
     merge_spellings,
     tidy,
 )
 from ._numbers import MARKS, are_numbers, plain_numbers, readings, typed_plainly, with_points
+from ._signs import NAMES_PROBE, are_names, are_strays, is_id_name
 
 _NEVER_STATES = frozenset({"NaN", "#N/A", "<NA>", "\\N"})
 _PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "nan", "NULL", "null", "?"})

@@ -42,9 +42,11 @@ def distinct(cells: pd.Series) -> tuple[NDArray[np.integer], list[Label]]:
         return codes, labels.to_pylist()
     try:
         codes, labels = _by_keys(array, _keys) or pd.factorize(array)
-        if dtype == np.float32:  # Widening would turn 0.1 into 0.10000000149.
+        if (
+            getattr(dtype, "numpy_dtype", dtype) == np.float32
+        ):  # Widening would turn 0.1 into 0.10000000149.
             return codes, [float(str(label)) for label in labels]
-        found = labels.tolist()
+        found = [None if label is pd.NaT else label for label in labels.tolist()]
         hash(tuple(found))
     except (TypeError, NotImplementedError):
         raise KnotworkError(

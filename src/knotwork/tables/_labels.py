@@ -1,4 +1,4 @@
-"""What the text of a cell means: a number, a gap, a date, or one of a variable's states."""
+"""What the text of a cell means: a number, a gap, or one of a variable's states."""
 
 import re
 import unicodedata
@@ -118,64 +118,3 @@ def alike(spellings: Iterable[str], key: Callable[[str], str]) -> list[list[str]
     for spelling in spellings:
         groups[key(spelling)].append(spelling)
     return [forms for forms in groups.values() if len(forms) > 1]
-
-
-MOST_LEVELS = 20
-"""A numeric column with more distinct values is continuous."""
-
-is_id_name = re.compile(
-    r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row[\W_]?(?:n|no|num|number|names?)?"
-    r"|unnamed: \d+)|.*[a-z]I[Dd]"
-).fullmatch
-
-_AMOUNT = r"[+-]?\d[\d.,]*"
-_is_amount = re.compile(r"[\d\s.,'\u2019eE+\u2212-]*").fullmatch
-_is_dressed_number = re.compile(
-    rf"-?[$€£¥] ?{_AMOUNT}|{_AMOUNT}(?:\s?[%$€£¥-]|\s[^\d\s]{{1,5}})|\({_AMOUNT}\)"
-).fullmatch
-
-
-NAMES_PROBE = 5000
-
-
-def are_names(first: list[Label]) -> bool:
-    """Whether a long column's first cells show it to be names or free text, and not states.
-
-    That spares work on each of its labels, which are about as many as its rows.
-    """
-    if len(first) < NAMES_PROBE:
-        return False
-    words = (
-        label
-        for label in {cell for cell in first if isinstance(cell, str)}
-        if not _is_amount(label.strip()) and not _is_dressed_number(label)
-    )
-    return sum(1 for _ in words) > 0.9 * NAMES_PROBE
-
-
-def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: bool) -> bool:
-    """Whether the words in a column, with their counts, are slips among measurements.
-
-    `numbers` counts the distinct numbers, `cells` the cells that hold them, and `fractions` says
-    whether any is not whole. Numbers with a unit or a currency sign are slips too.
-    """
-    if numbers + len(words) > MOST_LEVELS and all(_is_dressed_number(str(w)) for w in words):
-        return True
-    measured = numbers > MOST_LEVELS or (numbers > 3 and (fractions or 2 * numbers > cells))
-    few = 4 * sum(words.values()) <= cells and len(words) <= max(MOST_LEVELS, numbers / 100)
-    return measured and few
-
-
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?\.?"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
-_DATE = "|".join(
-    [
-        r"\d{4}([-/.])\d\d?\1\d\d?",
-        r"\d\d?([-/.])\d\d?\2(?:\d\d|\d{4})",
-        r"(?:19|20)\d\d[-/](?:0\d|1[0-2])",
-        rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- ]{_MONTH}|{_MONTH}[- ]{_DAY}),?[- ](?:\d\d|\d{{4}})",
-        rf"{_MONTH}[- ]\d{{4}}",
-    ]
-)
-is_date = re.compile(rf"(?:{_DATE})(?:,?[ T]{_TIME})?", re.IGNORECASE).fullmatch

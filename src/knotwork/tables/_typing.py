@@ -20,19 +20,8 @@ from ._decoding import ORDERED
 from ._distinct import distinct
 from ._encoding import as_numbers
 from ._frames import Table, as_frame, row_name
-from ._labels import (
-    MISSING_NUMBERS,
-    MOST_LEVELS,
-    NAMES_PROBE,
-    are_names,
-    are_strays,
-    is_blank,
-    is_date,
-    is_id_name,
-    merge_spellings,
-    tidy,
-    value_of,
-)
+from ._labels import MISSING_NUMBERS, is_blank, merge_spellings, tidy, value_of
+from ._signs import MOST_LEVELS, NAMES_PROBE, are_names, are_strays, is_date, is_id_name
 
 _FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
 _MOSTLY = 0.8
@@ -187,7 +176,8 @@ def _counts(cells: pd.Series) -> Counter[Label]:
 
 
 def _discrete(cells: pd.Series) -> Discrete:
-    dtype = str(cells.dtype)
+    # pandas cannot build Arrow's dictionary type from its name.
+    dtype = "category" if str(cells.dtype).startswith("dictionary<") else str(cells.dtype)
     counts = _counts(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         # A category that no row has is still a state, unless the rows are a small selection.
