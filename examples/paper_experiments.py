@@ -164,7 +164,7 @@ def main():
             parser.error('The file needs feature columns that start with "e_", and four targets.')
         show(f"Table 1: {len(neurons)} neurons, 10-fold", table_1(neurons, options.jobs))
         print("The paper's column is the geometric mean on its own 39 cells, by leave-one-out.")
-        pictured = task(neurons, neurons.columns[-4])
+        pictured = task(neurons, neurons.columns[-1])
     else:
         x = np.random.default_rng(0).normal(size=(50, 5))
         pictured = x, pd.Series(x.sum(axis=1), name="C")

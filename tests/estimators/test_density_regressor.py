@@ -115,3 +115,25 @@ def test_threads_do_not_change_the_result():
     y = X[:, 0] + noise[:, 0]
     one, two = (DensityRegressor(cv=3, n_jobs=n).fit(X, y).predict(X) for n in (1, 2))
     assert np.array_equal(one, two)
+
+
+@pytest.mark.parametrize("estimator", [None, LinearRegression()])
+def test_a_gap_that_training_never_had_widens_the_density(estimator):
+    rng = np.random.default_rng(0)
+    a, b, wobble, noise = rng.normal(size=(4, 1500))
+    X = pd.DataFrame(
+        {"a": a, "twin": a + 0.05 * wobble, "b": b, "kind": rng.choice(["p", "q"], 1500)}
+    )
+    y = 3 * a + 2 * b + 4 * (X["kind"] == "p") + 0.3 * noise
+    model, new, truth = (
+        DensityRegressor(estimator, cv=3).fit(X[:1000], y[:1000]),
+        X[1000:],
+        y[1000:],
+    )
+    for gap, deviation in ({"b": np.nan}, 2.02), ({"kind": "unseen"}, 2.02), ({"a": None}, 0.35):
+        density = model.predict_density(new.assign(**gap))
+        low, high = density.interval(0.9)
+        assert 0.83 < np.mean((low < truth) & (truth < high)) < 0.99
+        assert -density.logpdf(truth).mean() < stats.norm(0, deviation).entropy() + 0.7
+    mixed = pd.concat([new[:2], new[2:4].assign(b=np.nan)])
+    assert_allclose(model.predict(mixed), [model.predict(mixed[n : n + 1])[0] for n in range(4)])

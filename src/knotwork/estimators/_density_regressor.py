@@ -21,6 +21,7 @@ from ._base import (
 )
 from ._centres import Blend, Clones
 from ._design import Design, Ranks
+from ._gaps import Donors
 from ._shapes import SUMMARIES, Inputs, best_shape
 from ._spread import Spread
 from ._tree_kernels import Singles
@@ -121,6 +122,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         inputs, order = self._inputs(ranks, summaries[0], spread), rng.permutation(len(frame))
         child = Continuous(target.name, (0.0 if values.min() >= 0 else -np.inf, np.inf))
         self._shape = best_shape(child, values[order], (errors / spread)[order], inputs[order])
+        self._donors = Donors(frame, columns, ranks[: len(matrix)], self._design.owners, order)
         self.shaped_by_ = [parent.name for parent in self._shape.conditional.given]
         return self
 
@@ -129,6 +131,11 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         return np.concatenate([block.mean() for block in self._densities(X)])
 
     def _density(self, frame: pd.DataFrame) -> Density:
+        columns = self._columns(frame)
+        ranks = self._ranks(self._design(columns, len(frame)))
+        return self._donors.density(frame, columns, ranks, self._as_complete)
+
+    def _as_complete(self, frame: pd.DataFrame) -> Density:
         matrix = self._design(self._columns(frame), len(frame))
         if isinstance(self._centres, Blend):
             by_fold = self._centres.by_fold(matrix)

@@ -18,6 +18,7 @@ class Design:
 
     def __init__(self, variables: Mapping[str, Variable], columns: Columns):
         self.names: list[str] = []
+        self.owners: list[str] = []
         self._states: dict[str, list[int]] = {}
         self._medians: dict[str, float] = {}
         self._flagged: set[str] = set()
@@ -28,12 +29,13 @@ class Design:
                 common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
                 self._states[name] = sorted(common[:MOST_CATEGORIES].tolist())
                 self.names += [f"{name}={variable.states[s]}" for s in self._states[name]]
-                continue
-            self._medians[name] = float(np.nanmedian(column))
-            self.names.append(name)
-            if np.isnan(column).any():
-                self._flagged.add(name)
-                self.names.append(f"{name} is missing")
+            else:
+                self._medians[name] = float(np.nanmedian(column))
+                self.names.append(name)
+                if np.isnan(column).any():
+                    self._flagged.add(name)
+                    self.names.append(f"{name} is missing")
+            self.owners += [name] * (len(self.names) - len(self.owners))
 
     def __call__(self, columns: Columns, rows: int) -> Floats:
         """Shaped (columns, rows)."""

@@ -71,6 +71,12 @@ class Density:
         """(rows,) for a batch, and otherwise ()."""
         return self._weights.shape[:-2]
 
+    @property
+    def placement(self) -> tuple[Floats, Floats]:
+        """The shift and the scale that `moved` has put on the pieces, one of each for a row."""
+        shift, scale = self._placement or (np.zeros(self.shape), np.ones(self.shape))
+        return shift.copy(), scale.copy()
+
     def moved(self, shift: ArrayLike = 0.0, scale: ArrayLike = 1.0) -> "Density":
         """The density of `shift + scale * x`. A batch takes one value of each for every row.
 
@@ -87,7 +93,7 @@ class Density:
                 f"To move the density of {self._name!r}, give a finite shift and a positive scale: "
                 "one of each, or for a batch one for every row."
             )
-        old_shift, old_scale = self._placement or (np.zeros(self.shape), np.ones(self.shape))
+        old_shift, old_scale = self.placement
         moved = Density(self._name, self._pieces, self._weights, self._log_weights)
         moved._placement = shift + scale * old_shift, scale * old_scale
         return moved
