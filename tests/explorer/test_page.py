@@ -207,6 +207,15 @@ def test_the_page_shows_progress_then_the_network_then_that_the_server_is_gone(v
     expect_findings(page, "smoke = yes")
 
 
+def test_an_old_page_takes_no_answers_from_another_network(visit):
+    with Explorer(clinic()) as explorer:
+        page = visit(explorer)
+        explorer.show(clinic().do({"smoke": "no"}))
+        state(page, "cough", 1).click()
+        expect(page.get_by_role("alert")).to_contain_text("Reload the page")
+        expect_yes(page, "smoke", "25.0%")
+
+
 def test_a_markov_network_has_no_arrows_and_no_interventions(visit):
     pair = kw.Discrete("a", 2), kw.Discrete("b", 2)
     with Explorer(kw.MarkovNetwork([kw.Factor(pair, [[3, 1], [1, 3]])])) as explorer:

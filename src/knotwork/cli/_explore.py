@@ -41,7 +41,7 @@ def explore(source: Path, port: int, no_browser: bool, seed: int, **reading: Any
         from ..tables import read_table
 
         table = read_table(source, **reading)
-    with Explorer(title=source.name, port=port) as explorer:
+    with Explorer(title=click.format_filename(source, shorten=True), port=port) as explorer:
         print(explorer.url, flush=True)
         note("Open that address in a browser. Press Ctrl-C to stop.")
         if not no_browser:  # Some browsers do not return until they are closed.

@@ -58,8 +58,10 @@ def application(site: Site) -> Starlette:
         return JSONResponse({"title": site.title, **found})
 
     async def answer(request: Request) -> Response:
-        if site.model is None:
-            return _refusal(503, "The network is not ready yet.")
+        model = site.model
+        # A page left open may meet another network on this port, and would mislabel its answers.
+        if model is None or request.query_params.get("model", model.id) != model.id:
+            return _refusal(409, "This address now serves another network. Reload the page.")
         body = b""
         async for chunk in request.stream():
             body += chunk
@@ -70,7 +72,7 @@ def application(site: Site) -> Starlette:
         except (ValueError, RecursionError):
             return _refusal(400, "The findings must be JSON.")
         try:
-            return JSONResponse(await run_in_threadpool(site.model.answer, findings))
+            return JSONResponse(await run_in_threadpool(model.answer, findings))
         except KnotworkError as error:
             return _refusal(422, str(error))
 

@@ -1,6 +1,7 @@
 """What the page is told about a network: its diagram once, and then beliefs for each change."""
 
 import math
+import uuid
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -39,7 +40,9 @@ class Model:
         self._labels = {name: _labels(variable) for name, variable in discrete.items()}
         self._points = {name: _points(p) for name, p in priors.items() if name not in discrete}
         diagram = diagram_of(net, priors)
+        self.id = uuid.uuid4().hex
         self.description = {
+            "id": self.id,
             "width": diagram.width,
             "height": diagram.height,
             "directed": diagram.directed,

@@ -37,7 +37,7 @@ class Explorer:
             raise KnotworkError(f"Port {port} {reason}. Choose another, or leave it out.") from None
         # Otherwise each answer's body would wait some 40 ms for its header to be acknowledged.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._port = listener.getsockname()[1]
+        self._listener, self._port = listener, listener.getsockname()[1]
         config = uvicorn.Config(
             application(self._site),
             headers=HEADERS,
@@ -77,6 +77,7 @@ class Explorer:
         """Stop serving, and free the port."""
         self._server.should_exit = True
         self._thread.join()
+        self._listener.close()
 
     def __enter__(self) -> Self:
         return self

@@ -38,7 +38,7 @@ function start(model) {
   setText($("#size"), `${count(model.cards, "variable")}, ${count(model.arcs, model.directed ? "arc" : "edge")}`);
 
   let slow;
-  const session = new Session(model.cards, { show, refuse: notify, busy });
+  const session = new Session(model, { show, refuse: notify, busy });
   const viewport = new Viewport(model);
   const graph = new Graph(model, session, select);
   const panel = new Panel(model, session, go);

@@ -17,9 +17,9 @@ export class Session {
   #timer;
 
   /** `page` has show(findings, answer), refuse(message, names) and busy(flag). */
-  constructor(variables, page) {
-    this.page = page;
-    const load = () => this.#propose(fromFragment(location.hash.slice(1), variables));
+  constructor(model, page) {
+    Object.assign(this, { model, page });
+    const load = () => this.#propose(fromFragment(location.hash.slice(1), model.cards));
     addEventListener("hashchange", load);
     this.start = load;
   }
@@ -72,7 +72,7 @@ export class Session {
     let asked, answer;
     while (asked !== this.#wanted) {
       asked = this.#wanted;
-      answer = await ask(asked);
+      answer = await ask(this.model, asked);
       if (answer.beliefs) {
         this.#accepted = asked;
         this.page.show(asked, answer);
@@ -99,9 +99,10 @@ export class Session {
   }
 }
 
-async function ask(findings) {
+async function ask({ id }, findings) {
   try {
-    const response = await fetch("beliefs", { method: "POST", body: JSON.stringify(findings) });
+    const body = JSON.stringify(findings);
+    const response = await fetch(`beliefs?model=${id}`, { method: "POST", body });
     if (response.status === 500) return { error: "That failed. The terminal has the reason." };
     return await response.json();
   } catch {
