@@ -37,8 +37,8 @@ class Stopping:
             raise KnotworkError(f"tolerance must be a number, 0 or more, not {self.tolerance!r}.")
 
     def settled_for(self, training: Training) -> tuple[int, float]:
-        """Both numbers. Splines start near their optimum, and only creep on from there."""
-        iterations, tolerance = (50, 0.25) if training.has_continuous else (1000, 1e-4)
+        """Both numbers. Splines come fitted to a completion, and further steps only overfit."""
+        iterations, tolerance = (2, 0.25) if training.has_continuous else (1000, 1e-4)
         return (
             self.iterations or iterations,
             tolerance if self.tolerance is None else self.tolerance,

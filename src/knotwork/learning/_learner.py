@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,18 +11,18 @@ import numpy as np
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ._em import Stopping, maximised, with_table
+from ._gaps import drawn_alone, rounds_needed, single_cases, without_barren
 from ._parameters import Fitted, Fitter
-from ._training import Columns, Training, gaps_in
+from ._training import Columns, Training
 from ._workers import check_count
 from .families import Axis, Options
-from .search import Constraints, Search, members
+from .search import Constraints, Search
 
 BUDGET = 2e8
 """The operations that all posteriors of a learned network may take."""
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
-_BETWEEN_ROUNDS = Stopping(iterations=5, tolerance=0.5)
-_MOST_CASES = 250_000
+_BETWEEN_ROUNDS, _FIRST_SPLINE_STEP = Stopping(iterations=5, tolerance=0.5), Stopping(iterations=1)
+_MOST_CASES, _MOST_SPLINE_CASES = 250_000, 50_000
 _MOST_COARSENING = 16.0  # What half as many intervals on every axis save.
 
 
@@ -49,70 +50,76 @@ class Learner:
     def network(self, training: Training, guess: Columns | None = None) -> BayesianNetwork:
         """Learn a network. `guess` holds the columns with a first value in every gap."""
         chance = np.random.default_rng(self.seed)
-        axes = self._axes(training, guess)
-        if not training.gaps:
-            return self._chosen(training, axes, self.constraints.required, chance)[1].network
-
-        # Arcs and knots are chosen on a completion of the rows, and EM then fits them exactly.
-        # The first completion knows nothing of the arcs, so it takes some rounds to forget it.
-        cases = training if guess else _single_cases(training, chance)
-        columns = guess or _drawn_alone(cases, chance)
+        axes = _axes(training, guess, self.options)
+        # Scores that choose among arcs always smooth: unsmoothed splines would take every parent.
+        scoring = axes
+        if self.constraints.leave_a_choice and not self.options.automatic:
+            scoring = _axes(
+                training, guess, replace(self.options, smoothing=None, criterion="auto")
+            )
+        choose = partial(self._chosen, axes, scoring, chance)
         parents: Sequence[int] = self.constraints.required
-        has_choices = training.has_continuous or self.constraints.leave_a_choice
-        for round_number in range(1, _MOST_ROUNDS + 1):
-            before = parents
-            parents, fit = self._chosen(replace(cases, columns=columns), axes, parents, chance)
-            net = self._without_zeros(fit.network)
-            settled = round_number >= _FEWEST_ROUNDS and _pairs(parents) == _pairs(before)
-            if settled or round_number == _MOST_ROUNDS or not has_choices:
-                break
-            net, _ = maximised(net, fit.updates, cases, _BETWEEN_ROUNDS)
-            columns = cases.filled_from(net.engine.complete(cases.encoded, chance))
-        return maximised(net, fit.updates, training, self.stopping)[0]
+        if not training.gaps:
+            return choose(training, training.columns, parents)[1].network
 
-    def _axes(self, training: Training, guess: Columns | None) -> dict[str, Axis]:
-        """Knots come from the observed values, if there are any."""
-        if not training.has_continuous:
-            return {}
-        columns = {
-            name: guess[name] if guess and training.gaps.get(name) == training.rows else column
-            for name, column in training.columns.items()
-        }
-        return {
-            name: Axis(variable, columns[name], self.options, training.weights)
-            for name, variable in training.variables.items()
-        }
+        # Arcs, knots and shrinkage are chosen on a completion of the rows, drawn from the last
+        # network. EM then fits the tables exactly.
+        most = _MOST_SPLINE_CASES if axes else _MOST_CASES
+        cases = training if guess else single_cases(training, most, chance)
+        columns = guess or drawn_alone(cases, chance)
+        rounds = rounds_needed(cases) if axes or self.constraints.leave_a_choice else 1
+        for left in reversed(range(rounds)):
+            # Doubting the drawn cells from the start would keep out the arcs that improve them.
+            parents, fit = choose(cases, columns, parents, doubting=left < rounds / 3)
+            net = self._without_zeros(fit.network)
+            if left:
+                if not axes or left == rounds - 1:
+                    stopping = _FIRST_SPLINE_STEP if axes else _BETWEEN_ROUNDS
+                    net, _ = maximised(net, fit.updates, cases, stopping)
+                columns = cases.filled_from(net.engine.complete(cases.encoded, chance))
+        return maximised(net, fit.updates, training, self.stopping)[0]
 
     def _chosen(
         self,
-        training: Training,
         axes: Mapping[str, Axis],
-        parents: Sequence[int],
+        scoring: Mapping[str, Axis],
         chance: np.random.Generator,
+        cases: Training,
+        columns: Columns,
+        parents: Sequence[int],
+        doubting: bool = False,
     ) -> tuple[Sequence[int], Fitted]:
-        """Arcs and conditionals for complete rows. Width is given up first, then resolution."""
-        fitter = Fitter(training, axes, self.options, self.n_jobs)
+        """Arcs and conditionals for completed rows. Width is given up first, then resolution."""
+        least = allowed = self.budget
+        if self.constraints.leave_a_choice:
+            observed = [1 - doubting * cases.gaps.get(name, 0) / cases.rows for name in columns]
+            search = Search(
+                replace(cases, columns=columns),
+                observed,
+                scoring,
+                self.constraints,
+                self.options.criterion,
+                chance,
+                self.n_jobs,
+            )
+            if axes:  # Below a width of two, coarser knots lose less than fewer arcs would.
+                least = min(search.narrow, _MOST_COARSENING * self.budget)
+                allowed = max(self.budget, least)
+            parents = search.best(parents, allowed)
+
+        rows = without_barren(cases, columns, self.constraints.named(parents))
+        fitter = Fitter(rows, axes, self.options, self.n_jobs)
 
         def fit(most_intervals: int | None = None) -> tuple[Fitted, float]:
             made = fitter.fitted(self.constraints.named(parents), most_intervals)
-            return made, made.network.cost().operations if training.has_continuous else 0.0
+            return made, made.network.cost().operations if axes else 0.0
 
-        if not self.constraints.leave_a_choice:
+        made, cost = fit()
+        while cost > self.budget and allowed > least:
+            fair = min(allowed, 2 * search.operations(parents)) * self.budget / cost
+            allowed = max(0.8 * fair, least)
+            parents = search.best(parents, allowed)
             made, cost = fit()
-        else:
-            criterion = self.options.criterion
-            search = Search(training, axes, self.constraints, criterion, chance, self.n_jobs)
-            # Past a width of two, coarser knots lose less than fewer arcs would.
-            least = min(search.narrow, _MOST_COARSENING * self.budget) if axes else self.budget
-            allowed = max(self.budget, least)
-            while True:
-                parents = search.best(parents, allowed)
-                made, cost = fit()
-                if cost <= self.budget or allowed <= least:
-                    break
-                fair = min(allowed, 2 * search.operations(parents)) * self.budget / cost
-                allowed = max(0.8 * fair, least)
-
         while cost > self.budget:
             bases = (b for c in made.network.conditionals.values() for b in c.bases.values())
             finest = max(len(basis.knots) - 1 for basis in bases)
@@ -134,24 +141,12 @@ class Learner:
         )
 
 
-def _pairs(parents: Sequence[int]) -> set[frozenset[int]]:
-    return {frozenset((at, child)) for child, own in enumerate(parents) for at in members(own)}
-
-
-def _single_cases(training: Training, chance: np.random.Generator) -> Training:
-    """A row for each case that the weights count, so that each draws its own completion."""
-    if training.weights is None or not training.has_counts:
-        return training
-    share = max(_MOST_CASES, training.rows) / training.total
-    counts = chance.binomial(training.weights.astype(np.int64), min(share, 1.0))
-    return training.weighted(None).taken(np.repeat(np.arange(training.rows), counts))
-
-
-def _drawn_alone(training: Training, chance: np.random.Generator) -> Columns:
-    """The columns, with each gap filled from its own column's other cells."""
-    columns = dict(training.columns)
-    for name, count in training.gaps.items():
-        gaps = gaps_in(columns[name])
-        columns[name] = filled = columns[name].copy()
-        filled[gaps] = chance.choice(filled[~gaps], count) if count < training.rows else 0
-    return columns
+def _axes(training: Training, guess: Columns | None, options: Options) -> dict[str, Axis]:
+    """None for a discrete table. Knots come from the observed values, if there are any."""
+    if not training.has_continuous:
+        return {}
+    axes = {}
+    for name, variable in training.variables.items():
+        source = guess if guess and training.gaps.get(name) == training.rows else training.columns
+        axes[name] = Axis(variable, source[name], options, training.weights)
+    return axes

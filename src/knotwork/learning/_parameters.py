@@ -1,4 +1,4 @@
-"""A conditional for every family of a given graph, from complete rows."""
+"""A conditional for every family of a given graph, from the rows that hold all of it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -79,10 +79,13 @@ def _fit_family(
     if sample is not None and len(shape) < len(family):
         fit = sample.fit(child, parents, most_intervals=most_intervals)
         return fit.conditional, fit.updated
-    cells = np.zeros(training.rows, np.intp)
+    cells, weights = np.zeros(training.rows, np.intp), training.weights
     for variable, size in zip(family, shape, strict=True):
         cells *= size
         cells += training.columns[variable.name]
-    counts = np.bincount(cells, training.weights, math.prod(shape)).reshape(shape).astype(float)
+    if gappy := training.gaps.keys() & {child, *parents}:
+        whole = np.all([training.columns[name] >= 0 for name in gappy], axis=0)
+        cells, weights = cells[whole], None if weights is None else weights[whole]
+    counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
     conditional = Conditional(family[-1], family[:-1], smoothed(counts, options))
     return conditional, partial(from_counts, conditional, options)

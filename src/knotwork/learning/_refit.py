@@ -18,6 +18,7 @@ from .search import checked_constraints
 
 _RANDOM_STARTS = 4
 _TRIAL = Stopping(iterations=30, tolerance=0.01)
+_BEFORE_NEW_KNOTS = Stopping(iterations=200, tolerance=0.01)
 _CLEARLY_BETTER = 2.0  # Nats. Less may be the same answer with the latent states renamed.
 
 
@@ -109,7 +110,8 @@ def _with_latent_variables(
         other, reached = maximised(blurred(1.0), updates, training, _TRIAL)
         if reached > height + _CLEARLY_BETTER:
             best, height = other, reached
-    return maximised(best, updates, training, learner.stopping)[0]
+    stopping = _BEFORE_NEW_KNOTS if training.has_continuous else learner.stopping
+    return maximised(best, updates, training, stopping)[0]
 
 
 def _informed(net: BayesianNetwork, training: Training) -> list[str]:

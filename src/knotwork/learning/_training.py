@@ -87,6 +87,12 @@ class Training:
             self.variables, columns, None if self.weights is None else self.weights[rows]
         )
 
+    def at_most(self, rows: int, chance: np.random.Generator) -> "Training":
+        """A random sample of the rows, if there are more than so many."""
+        if self.rows <= rows:
+            return self
+        return self.taken(np.sort(chance.choice(self.rows, rows, replace=False)))
+
     def filled_from(self, drawn: Columns) -> Columns:
         """The columns, with the cells of `drawn` in their gaps."""
         return {name: np.where(gaps_in(c), drawn[name], c) for name, c in self.columns.items()}

@@ -75,7 +75,8 @@ class _Rows:
 class CountScores:
     """The log-likelihood of a family, less `price` for each free parameter.
 
-    A family whose counts would not fit in memory scores NaN, which no comparison prefers.
+    `surcharges` multiplies the price in every family that a column is part of. A family whose
+    counts would not fit in memory scores NaN, which no comparison prefers.
 
     >>> same = np.array([0, 0, 1, 1], dtype=np.int32)
     >>> scores = CountScores([same, same], None, price=0.5)
@@ -83,9 +84,16 @@ class CountScores:
     (-3.273, -1.0)
     """
 
-    def __init__(self, columns: Sequence[NDArray[np.int32]], weights: Floats | None, price: float):
+    def __init__(
+        self,
+        columns: Sequence[NDArray[np.int32]],
+        weights: Floats | None,
+        price: float,
+        surcharges: Floats | float = 1.0,
+    ):
         self._rows = rows = _Rows(columns, weights)
-        self._prices = price * np.array([*rows.sizes, 1])
+        self._charged = np.multiply(rows.sizes, surcharges).tolist()
+        self._prices = price * np.array([*self._charged, 1])
         self._width = int(rows.offsets[-1]) + 1
         self._rarity = [len(rare) for rare in rows.rare_rows]
         whole_numbers = weights is None or bool((weights % 1 == 0).all())
@@ -127,7 +135,7 @@ class CountScores:
             else:
                 # The rarest column comes first, since only its unusual rows are read.
                 ordered = tuple(sorted(members(columns), key=self._rarity.__getitem__))
-                scores = self._prices * -cells
+                scores = self._prices * -math.prod(map(self._charged.__getitem__, members(columns)))
                 sum_n_log_n(self._counted(ordered), self._n_log_n, self._rows.offsets, scores)
             self._scores[columns] = scores
         return scores

@@ -26,13 +26,20 @@ _DISCRETE_OPERATIONS, _SPLINE_OPERATIONS = 4.0, 200.0
 # around that. BIC's price loses weak arcs into variables that have several parents.
 _PARAMETER_PRICE = 0.75
 
+# Cells drawn from a network repeat its noise, so a useless arc gains more than it would otherwise.
+_DOUBT = 0.4
+
 
 class Search:
-    """The scores of one table, kept for as many searches as the budget makes necessary."""
+    """The scores of one table, kept for as many searches as the budget makes necessary.
+
+    `observed` is the share of each column that was observed, and not drawn to fill a gap.
+    """
 
     def __init__(
         self,
         training: Training,
+        observed: Sequence[float],
         axes: Mapping[str, Axis],
         constraints: Constraints,
         criterion: str,
@@ -40,12 +47,12 @@ class Search:
         n_jobs: int,
     ):
         names = list(training.variables)
-        most = _most_rows(training)
         usual = min(4.5 * training.total ** (2 / 9), 36)  # Functions on a parent's axis.
-        if training.rows > most:
-            training = training.taken(np.sort(chance.choice(training.rows, most, replace=False)))
+        training = training.at_most(_most_rows(training), chance)
         half_log = math.log(max(training.total, 2)) / 2
-        self._arc_price = half_log + math.log(len(names)) if criterion == "auto" else 0.0
+        self._arc_price = half_log + math.log(len(names))
+        if criterion != "auto" and not training.has_continuous:
+            self._arc_price = 0.0
         self._constraints = constraints
         self._chance = random.Random(int(chance.integers(1 << 62)))
         self._discrete = not training.has_continuous
@@ -59,7 +66,10 @@ class Search:
         self._scores: Scores
         if self._discrete:
             price = {"auto": _PARAMETER_PRICE, "aic": 1.0, "bic": half_log}[criterion]
-            counts = CountScores(list(training.columns.values()), training.weights, price)
+            surcharges = np.maximum(observed, 0.01) ** -_DOUBT
+            counts = CountScores(
+                list(training.columns.values()), training.weights, price, surcharges
+            )
             counts.prepare(n_jobs)
             self._scores = counts
         else:

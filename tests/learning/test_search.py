@@ -1,0 +1,179 @@
+import itertools
+import math
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import knotwork as kw
+from knotwork.learning.search import _counts, members
+from knotwork.learning.search._counts import CountScores
+from tests.learning.examples import collider, mixed, pairs, tangled
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def plain_score(columns, weights, child, parents, price):
+    joint, given = Counter(), Counter()
+    for row, weight in zip(zip(*columns, strict=True), weights, strict=True):
+        key = tuple(row[parent] for parent in parents)
+        joint[key, row[child]] += weight
+        given[key] += weight
+    sizes = [len(set(column)) for column in columns]
+    free = (sizes[child] - 1) * math.prod(sizes[parent] for parent in parents)
+    return sum(n * math.log(n / given[key]) for (key, _), n in joint.items()) - price * free
+
+
+def dependent_codes(random, rows, count):
+    columns = []
+    for _ in range(count):
+        inherited = sum(column for column in columns if random.random() < 0.5)
+        noise = random.integers(3, size=rows) * (random.random(rows) < 0.4)
+        columns.append(np.minimum(inherited + noise, random.integers(1, 3)).astype(np.int32))
+    return columns
+
+
+@given(seed=seeds, parents=st.integers(0, 15), kind=st.sampled_from(["none", "whole", "real"]))
+def test_count_scores_match_plain_counting(seed, parents, kind):
+    random = np.random.default_rng(seed)
+    columns = dependent_codes(random, 60, 5)
+    weights = {"whole": random.integers(1, 5000, 60) * 1.0, "real": random.random(60)}.get(kind)
+    scores = CountScores(columns, weights, 0.7)
+
+    def expected(own):
+        return plain_score(columns, np.ones(60) if weights is None else weights, 4, own, 0.7)
+
+    assert scores.family(4, parents) == pytest.approx(expected(members(parents)), abs=1e-6)
+    for added in members(15 & ~parents):
+        gain = expected([*members(parents), added]) - expected(members(parents))
+        assert scores.gains(4, parents, 15)[added] == pytest.approx(gain, abs=1e-6)
+
+
+def test_forgetting_counts_changes_nothing(monkeypatch):
+    table = collider().sample(2000, seed=0)
+    arcs = kw.learn(table).arcs
+    monkeypatch.setattr(_counts, "_KEPT_COUNTS", 30)
+    assert kw.learn(table).arcs == arcs
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_finds_the_best_of_all_graphs(seed):
+    columns = dependent_codes(np.random.default_rng(seed), 300, 4)
+    family = {
+        (child, own): plain_score(columns, np.ones(300), child, own, math.log(300) / 2)
+        for child in range(4)
+        for size in range(4)
+        for own in itertools.combinations(sorted({0, 1, 2, 3} - {child}), size)
+    }
+    best = max(
+        sum(
+            max(s for (c, own), s in family.items() if c == child and set(own) <= set(order[:at]))
+            for at, child in enumerate(order)
+        )
+        for order in itertools.permutations(range(4))
+    )
+    net = kw.learn({str(at): column for at, column in enumerate(columns)}, criterion="bic")
+    found = sum(
+        family[int(name), tuple(int(parent.name) for parent in conditional.given)]
+        for name, conditional in net.conditionals.items()
+    )
+    assert found == pytest.approx(best)
+
+
+def test_a_collider_is_found_in_any_column_order():
+    net = collider()
+    table = net.sample(5000, seed=1)
+    for seed in range(5):
+        assert set(kw.learn(table.sample(frac=1, axis=1, random_state=seed)).arcs) == set(net.arcs)
+
+
+def test_independent_columns_get_no_arcs():
+    random = np.random.default_rng(0)
+    assert kw.learn(pd.DataFrame(random.integers(4, size=(500, 12))).add_prefix("x")).arcs == ()
+    assert kw.learn(pd.DataFrame(random.lognormal(size=(500, 5))).add_prefix("x")).arcs == ()
+
+
+def test_one_search_joins_all_types():
+    found = pairs(kw.learn(mixed(1500)).arcs)
+    assert found == pairs([("group", "x"), ("x", "y"), ("y", "high")])
+
+
+def test_alarm_is_nearly_recovered(shared):
+    net = kw.read(shared / "networks" / "alarm.bif.gz")
+    table = net.sample(20_000, seed=3).sample(frac=1, axis=1, random_state=3)
+    assert len(pairs(kw.learn(table).arcs) ^ pairs(net.arcs)) <= 4
+
+
+@settings(max_examples=40)
+@given(seed=seeds, most=st.integers(1, 3))
+def test_constraints_hold(seed, most):
+    random = np.random.default_rng(seed)
+    table = dict(zip("abcdef", dependent_codes(random, 400, 6), strict=True))
+    order = random.permutation(list(table)).tolist()
+    require, tiers = [(order[0], order[3]), (order[3], order[4])], [order[:2], order[3:5]]
+    forbid = [a for a in itertools.permutations(order, 2) if random.random() < 0.3]
+    forbid = [arc for arc in forbid if arc not in require]
+    net = kw.learn(table, require=require, forbid=forbid, tiers=tiers, max_parents=most)
+    assert set(require) <= set(net.arcs)
+    assert not set(net.arcs) & {*forbid, *itertools.product(tiers[1], tiers[0])}
+    assert max(degree for _, degree in net.graph.in_degree) <= most
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"require": [("a", "b")], "forbid": [("a", "b")]}, "'a' -> 'b' is both required and forb"),
+        ({"arcs": [("a", "b")], "forbid": [("a", "b")]}, "'a' -> 'b' is both"),
+        ({"require": [("a", "b"), ("b", "c"), ("c", "a")]}, "cycle: .*'b'"),
+        ({"require": [("a", "a")]}, "cycle: 'a' -> 'a'"),
+        ({"require": [("a", "b")], "tiers": [["b"], ["a"]]}, "tiers put 'a' after 'b'"),
+        ({"require": [("a", "c"), ("b", "c")], "max_parents": 1}, "'c' must have .*max_parents"),
+        ({"arcs": [("a", "b")], "require": [("a", "c")]}, "'a' -> 'c' is required but is not"),
+        ({"tiers": [["a"], ["a", "b"]]}, "'a' is in two tiers"),
+        ({"tiers": "ab"}, "list of lists"),
+        ({"forbid": [("a", "B")]}, "no variable named 'B'. Did you mean 'b'"),
+        ({"require": ("a", "b")}, "pairs of names"),
+        ({"max_parents": -1}, "max_parents must be"),
+        ({"max_parents": {"z": 1}}, "no variable named 'z'"),
+        ({"budget": 0}, "budget must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+    ],
+)
+def test_a_contradiction_is_named(options, message):
+    with pytest.raises(kw.KnotworkError, match=message):
+        kw.learn(collider().sample(50, seed=0), **options)
+
+
+def test_a_required_chain_may_cross_the_tiers_through_a_free_variable():
+    require = [("a", "b"), ("b", "c")]
+    net = kw.learn(collider().sample(500, seed=0), require=require, tiers=[["c"], ["a"]])
+    assert set(require) <= set(net.arcs)
+    assert ("a", "c") not in net.arcs
+
+
+def test_the_budget_narrows_the_graph_and_keeps_it_connected():
+    table = tangled(400, 7)
+    wide, narrow = kw.learn(table, budget=1e10), kw.learn(table, budget=2e5)
+    assert narrow.cost().operations <= 2e5 < wide.cost().operations
+    assert len(narrow.arcs) < len(wide.arcs)
+    assert nx.is_weakly_connected(narrow.graph)
+
+
+def test_the_budget_holds_for_discrete_tables():
+    table = tangled(5000, 14).round().clip(-1, 1)
+    assert (
+        kw.learn(table, budget=2000).cost().operations <= 2000 < kw.learn(table).cost().operations
+    )
+
+
+def test_given_arcs_give_up_resolution_instead():
+    table, arcs = tangled(400, 4), (("x0", "x3"), ("x1", "x3"), ("x2", "x3"))
+    budget = kw.learn(table, arcs=arcs).cost().operations / 10
+    net = kw.learn(table, arcs=arcs, budget=budget)
+    assert net.arcs == arcs
+    assert net.cost().operations <= budget
