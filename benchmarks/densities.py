@@ -58,10 +58,10 @@ ESTIMATORS = {
 }
 
 
-def quality(rows, seeds=5):
-    table = []
+def quality(rows, repeats):
+    table, rng = [], np.random.default_rng(0)
     for name, shape in SHAPES.items():
-        samples = [draw(shape, rows, np.random.default_rng(seed)) for seed in range(seeds)]
+        samples = [draw(shape, rows, rng) for _ in range(repeats)]
         errors = {
             label: float(np.mean([total_variation(shape, fit(x)) for x in samples]))
             for label, fit in ESTIMATORS.items()
@@ -150,7 +150,7 @@ def growth():
 
 
 def main():
-    quality(300)
-    quality(5000)
+    quality(300, repeats=30)
+    quality(5000, repeats=6)
     fixed_knots()
     growth()

@@ -29,9 +29,9 @@ AWKWARD = {
 
 
 def test_it_beats_a_kernel_estimate():
-    ratios = []
-    for shape in SHAPES.values():
-        x = draw(shape, 300, np.random.default_rng(1))
+    ratios, chance = [], np.random.default_rng(1)
+    for shape in [*SHAPES.values()] * 4:
+        x = draw(shape, 300, chance)
         ours, theirs = kw.fit_density(x).pdf, stats.gaussian_kde(x)
         ratios.append(total_variation(shape, ours) / total_variation(shape, theirs))
     assert stats.gmean(ratios) < 0.55

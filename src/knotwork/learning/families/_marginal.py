@@ -8,9 +8,8 @@ from ...splines import Basis
 from ._arrays import Column, Floats
 from ._axis import Axis
 
-# A penalty on first, second or third differences leans toward a flat, exponential or normal shape.
-_CAREFUL = (1, 2, 3), np.geomspace(0.3, 1e8, 15)
-_QUICK = (3,), np.geomspace(1, 3e4, 4)
+_CAREFUL, _QUICK = np.geomspace(0.3, 1e8, 15), np.geomspace(1, 3e4, 4)
+_WARPED = 2.0  # Nats of evidence that a penalty on a warped scale must gain before it counts.
 _UNSEEN = 0.8  # A new row passes the last of n with chance 1 / (n + 1); the knot lies further.
 _HOPELESS = 8.0  # Stiffer fits are not tried once the evidence has fallen by so many nats.
 
@@ -40,13 +39,16 @@ def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool) -> Floats:
         spiked[basis(axis.spikes)[:, splines].argmax(axis=1)] = True
 
     evidences, fits = [], []
-    degrees, stiffnesses = _CAREFUL if careful else _QUICK
-    for degree in degrees:
-        stencils = _differences((basis.centres - axis.edges[0]) / span, spiked, degree)
+    places = (basis.centres - axis.edges[0]) / span
+    penalties = [(places, 3, 0.0)]
+    if careful:
+        penalties += _other_penalties(places, (axis.edges[1:] - axis.edges[0]) / span, inner)
+    for scale, degree, handicap in penalties:
+        stencils = _differences(scale, spiked, degree)
         work = np.empty((2, len(areas), max(degree + 1, basis.order, 3)))
         logs, best, rank = start.copy(), -math.inf, stencils.any(axis=1).sum()
-        volume = _log_volume(stencils, len(areas)) if careful else 0.0
-        for stiffness in stiffnesses:
+        volume = _log_volume(stencils, len(areas)) - handicap if careful else 0.0
+        for stiffness in _CAREFUL if careful else _QUICK:
             evidence = penalised_poisson(first, exposure, inner, stencils, stiffness, logs, work)
             evidences.append(evidence + rank / 2 * math.log(stiffness) + volume)
             fits.append(logs.copy())
@@ -57,6 +59,23 @@ def marginal(axis: Axis, basis: Basis, counts: Floats, careful: bool) -> Floats:
     masses = masses * (counts[1:-1].sum() / masses.sum()) + 0.01 / len(masses)
     masses = np.concatenate([counts[:1][:left] + _UNSEEN, masses, counts[-1:][:right] + _UNSEEN])
     return np.asarray(masses / masses.sum())
+
+
+def _other_penalties(
+    places: Floats, ends: Floats, counts: Floats
+) -> list[tuple[Floats, int, float]]:
+    """Scales, degrees and handicaps of the penalties besides that which leans toward a normal.
+
+    They lean toward a flat shape, an exponential one, and shapes that are normal on a warped
+    scale: skewed either way, bounded on both sides, or heavy-tailed.
+    """
+    shares = counts.cumsum() / counts.sum()
+    low, first, median, third, high = np.interp([0.1, 0.25, 0.5, 0.75, 0.9], shares, ends)
+    rising, falling = np.log(places + low / 4), -np.log(1 - places + (1 - high) / 4 + 1e-9)
+    heavy = np.arcsinh((places - median) / (third - first + 1e-300))
+    warps = rising, falling, rising + falling, heavy
+    usable = [(warp, 3, _WARPED) for warp in warps if (warp[1:] > warp[:-1]).all()]
+    return [(places, 1, 0.0), (places, 2, 0.0), *usable]
 
 
 def _differences(places: Floats, spiked: Column, degree: int) -> Floats:
