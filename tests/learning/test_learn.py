@@ -111,7 +111,12 @@ def test_dask_serves_scores_and_bootstrap_runs():
     table, discrete = mixed(200)[["x", "y"]], collider().sample(500, seed=0)
     with (
         distributed.Client(
-            processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None
+            processes=False,
+            protocol="tcp",
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            n_workers=1,
+            threads_per_worker=2,
         ) as client,
         joblib.parallel_config(backend="dask"),
     ):

@@ -1,6 +1,7 @@
 """Completions of rows with missing cells."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,34 @@ from ._training import Columns, Training, gaps_in
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 12
 _FORGOTTEN = 0.02
+_MOST_WHILE_DRIFTING = 30
+_DRIFT_ROUNDS = 3
+_DRIFT = 3.5  # Standard errors.
+
+
+class Completions:
+    """One completion of some rows after another, and whether they are still on their way."""
+
+    def __init__(self, cases: Training, first: Columns):
+        self.latest, self.count, self._cases = first, 1, cases
+        self._gaps = {name: gaps_in(cases.columns[name]) for name in cases.gaps}
+        self._recent: deque[Columns] = deque(maxlen=_DRIFT_ROUNDS + 1)
+
+    def add(self, drawn: Columns) -> None:
+        """Take the gaps of the next completion from `drawn`."""
+        self.latest, self.count = self._cases.filled_from(drawn), self.count + 1
+        self._recent.append({name: drawn[name][gaps] for name, gaps in self._gaps.items()})
+
+    def drifting(self) -> bool:
+        """Whether some column's drawn cells have lately moved one way more than chance explains.
+
+        They do for long where nearly all the cells of some region are missing. Discrete tables
+        need not wait for that, since exact EM takes them the rest of the way.
+        """
+        if not (self._cases.has_continuous and self._recent) or self.count >= _MOST_WHILE_DRIFTING:
+            return False
+        moves = (self._recent[-1][name] - old for name, old in self._recent[0].items())
+        return any(abs(move.sum()) > _DRIFT * np.linalg.norm(move) for move in moves)
 
 
 def single_cases(training: Training, most: int, chance: np.random.Generator) -> Training:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ._em import Stopping, maximised, with_table
-from ._gaps import drawn_alone, rounds_needed, single_cases, without_barren
+from ._gaps import Completions, drawn_alone, rounds_needed, single_cases, without_barren
 from ._parameters import Fitted, Fitter
 from ._training import Columns, Training
 from ._workers import check_count
@@ -62,22 +62,23 @@ class Learner:
         if not training.gaps:
             return choose(training, training.columns, parents)[1].network
 
-        # Arcs, knots and shrinkage are chosen on a completion of the rows, drawn from the last
-        # network. EM then fits the tables exactly.
         most = _MOST_SPLINE_CASES if axes else _MOST_CASES
         cases = training if guess else single_cases(training, most, chance)
-        columns = guess or drawn_alone(cases, chance)
+        completions = Completions(cases, guess or drawn_alone(cases, chance))
+        # Arcs, knots and shrinkage are chosen on a completion of the rows, drawn from the last
+        # network. EM then fits the tables exactly.
         rounds = rounds_needed(cases) if axes or self.constraints.leave_a_choice else 1
-        for left in reversed(range(rounds)):
+        while True:
+            left = rounds - completions.count
             # Doubting the drawn cells from the start would keep out the arcs that improve them.
-            parents, fit = choose(cases, columns, parents, doubting=left < rounds / 3)
+            parents, fit = choose(cases, completions.latest, parents, doubting=left < rounds / 3)
             net = self._without_zeros(fit.network)
-            if left:
-                if not axes or left == rounds - 1:
-                    stopping = _FIRST_SPLINE_STEP if axes else _BETWEEN_ROUNDS
-                    net, _ = maximised(net, fit.updates, cases, stopping)
-                columns = cases.filled_from(net.engine.complete(cases.encoded, chance))
-        return maximised(net, fit.updates, training, self.stopping)[0]
+            if left <= 0 and not completions.drifting():
+                return maximised(net, fit.updates, training, self.stopping)[0]
+            if not axes or completions.count == 1:
+                stopping = _FIRST_SPLINE_STEP if axes else _BETWEEN_ROUNDS
+                net, _ = maximised(net, fit.updates, cases, stopping)
+            completions.add(net.engine.complete(cases.encoded, chance))
 
     def _chosen(
         self,

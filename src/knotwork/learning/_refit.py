@@ -92,8 +92,12 @@ def _with_latent_variables(
     since EM moves neither a zero nor rows that are all alike.
     """
     informed = _informed(net, training)
+    # Cross-validation would take the spread of expected counts for noise, and smooth it all away.
+    options = (
+        replace(learner.options, smoothing=1.0) if learner.options.automatic else learner.options
+    )
     updates = {
-        name: partial(from_counts, conditional, learner.options)
+        name: partial(from_counts, conditional, options)
         for name, conditional in net.conditionals.items()
     }
 
@@ -106,7 +110,9 @@ def _with_latent_variables(
         return net.replace(*changed)
 
     best, height = maximised(blurred(0.05), updates, training, _TRIAL)
-    for _ in range(_RANDOM_STARTS):
+    # A random start would scramble the order of a continuous latent variable's values.
+    latent = (net.variables[name] for name in informed if training.gaps.get(name) == training.rows)
+    for _ in range(0 if any(isinstance(v, Continuous) for v in latent) else _RANDOM_STARTS):
         other, reached = maximised(blurred(1.0), updates, training, _TRIAL)
         if reached > height + _CLEARLY_BETTER:
             best, height = other, reached

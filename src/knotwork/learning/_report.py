@@ -157,15 +157,15 @@ def _tested(
             claimed = answers.probabilities.max(axis=1)
             right = answers.probabilities.argmax(axis=1) == truth
         else:
-            low, high = _widened(*answers.interval(_COVERAGE), whole.columns[name])
+            low, high = _widened(answers.interval(_COVERAGE), whole.columns[name])
             claimed, right = answers.cdf(high) - answers.cdf(low), (low < truth) & (truth < high)
         weights = None if test.weights is None else test.weights[rows]
         figures.append((np.average(claimed, weights=weights), np.average(right, weights=weights)))
     return mean, figures
 
 
-def _widened(low: Floats, high: Floats, column: Floats) -> tuple[Floats, Floats]:
+def _widened(interval: Any, column: Floats) -> tuple[Floats, Floats]:
     """Intervals that end half-way between the column's values, and so split no group of ties."""
-    values = np.unique(column[~np.isnan(column)])
+    (low, high), values = interval, np.unique(column[~np.isnan(column)])
     cuts = np.concatenate([[-np.inf], values[:-1] / 2 + values[1:] / 2, [np.inf]])
     return cuts[cuts.searchsorted(low, side="right") - 1], cuts[cuts.searchsorted(high)]

@@ -20,10 +20,11 @@ def each(
         from joblib import Parallel, delayed, parallel
 
         backend, _ = parallel.get_active_backend(prefer="threads")
-        if seconds >= WORTH_SHARING or not backend.uses_threads:
+        if seconds >= WORTH_SHARING or not isinstance(backend, parallel.ThreadingBackend):
             stream = "generator" if backend.supports_return_generator else "list"
             workers = Parallel(n_jobs, prefer="threads", return_as=stream)
-            return iter(workers(delayed(job)(*some) for some in arguments))
+            results: Iterable[Result] = workers(delayed(job)(*some) for some in arguments)
+            return iter(results)
     return (job(*some) for some in arguments)
 
 

@@ -97,7 +97,9 @@ class CountScores:
         self._width = int(rows.offsets[-1]) + 1
         self._rarity = [len(rare) for rare in rows.rare_rows]
         whole_numbers = weights is None or bool((weights % 1 == 0).all())
-        n = np.arange(int(min(rows.weights.sum() + 1, _LARGEST_LOOK_UP)) if whole_numbers else 0)
+        n = np.arange(
+            min(rows.weights.sum() + 1.0, _LARGEST_LOOK_UP) * whole_numbers, dtype=np.float64
+        )
         self._n_log_n = n * np.log(np.maximum(n, 1))
         self._totals = rows.counted((), np.empty((0, self._width)))
         self._counts: OrderedDict[tuple[int, ...], Floats] = OrderedDict()
@@ -121,7 +123,7 @@ class CountScores:
     def gains(self, child: int, parents: int, among: int) -> Floats:
         """What each column would add as one more parent. Only those `among` need be right."""
         change = self._with_each(parents | 1 << child) - self._with_each(parents)
-        return np.subtract(change[:-1], change[-1])
+        return change[:-1] - float(change[-1])
 
     def _with_each(self, columns: int) -> Floats:
         """f of the set with each column in turn, and last of the set alone."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...errors import TooLargeError
 from ...progress import progress
-from .._workers import each
+from .._workers import WORTH_SHARING, each
 from ..families import Sample
 from ._sets import members, set_of
 
@@ -32,7 +32,7 @@ class SplineScores:
             for child, among in enumerate(allowed)
         ]
         with progress("Scoring pairs of columns", len(batches)) as advance:
-            for _ in self._compute(batches):
+            for _ in self._compute(batches, n_jobs):
                 advance(1)
         self._shortlists: list[int] = []
         ties = np.array([self.gains(child, 0, among) for child, among in enumerate(allowed)])
@@ -54,8 +54,9 @@ class SplineScores:
             tried = tuple(added for added in tried if self._may_help(child, parents, added))
         families = [(child, parents | 1 << added) for added in tried]
         if unknown := [[family] for family in families if family not in self._scores]:
-            list(self._compute(unknown))
-        gains = np.full(len(self._names), np.nan)
+            long = _SECONDS_PER_ROW * self._rows * len(unknown) >= WORTH_SHARING
+            list(self._compute(unknown, self._n_jobs if long else 1))
+        gains: NDArray[np.float64] = np.full(len(self._names), np.nan)
         gains[list(tried)] = [self._scores[family] for family in families]
         return gains - self.family(child, parents)
 
@@ -67,10 +68,10 @@ class SplineScores:
             self.family(child, rest | 1 << added) > self.family(child, rest) for rest in rests
         )
 
-    def _compute(self, batches: list[list[tuple[int, int]]]) -> Iterator[None]:
+    def _compute(self, batches: list[list[tuple[int, int]]], n_jobs: int) -> Iterator[None]:
         jobs = [(self._sample, self._names, batch) for batch in batches]
         seconds = _SECONDS_PER_ROW * self._rows * sum(map(len, batches))
-        for batch, scores in zip(batches, each(_score, jobs, self._n_jobs, seconds), strict=True):
+        for batch, scores in zip(batches, each(_score, jobs, n_jobs, seconds), strict=True):
             self._scores.update(zip(batch, scores, strict=True))
             yield
 
