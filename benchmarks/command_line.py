@@ -114,6 +114,7 @@ def streaming(folder, name, net, target, rows):
         "sample": lambda: net.sample(BLOCK, n_jobs=1),
     }
     library = {command: timed(work, 2) for command, work in library.items()}
+    start_up = min(process(*KNOTWORK, "sample", model, "-n", 1)[0] for _ in range(2))
     results = []
     for suffix in (".csv", ".parquet"):
         source, output, copy = (folder / f"{stem}{suffix}" for stem in ("in", "out", "copy"))
@@ -135,6 +136,8 @@ def streaming(folder, name, net, target, rows):
                     "library rows/s": rows / computing,
                     "copying rows/s": rows / copying,
                     "share of the slower": max(copying, computing) / seconds,
+                    "s": seconds,
+                    "s for one sampled row": start_up,
                     "peak MiB": peak,
                 }
             )

@@ -84,7 +84,7 @@ def patched(
 def _replaced(cells: pa.Array, gaps: NDArray[np.intp], filled: pd.Series) -> pa.Array:
     """One `take` from the cells and the new values together, which is quicker than a mask."""
     fills = to_arrow(filled.array.take(gaps))
-    places = np.arange(len(fills))
+    places: NDArray[np.integer] = np.arange(len(fills))
     if pa.types.is_dictionary(fills.type) and _is_text(cells.type):
         fills, places = fills.dictionary, codes_of(fills.indices)
     rows = np.arange(len(cells))
