@@ -62,7 +62,7 @@ def imports_of(*arguments):
 def test_commands_load_only_what_they_use(knotwork):
     assert not imports_of("--help") & {"numba", "pandas", "scipy"}
     Path("m.uai").write_text("BAYES 1  2  1  1 0  2 0.4 0.6")
-    knotwork("query m.uai")  # Compiling does load SciPy.
+    imports_of("query", "m.uai")  # Compiling does load SciPy.
     loaded = imports_of("query", "m.uai")
     assert "numba" in loaded
     assert not loaded & {"pandas", "pyarrow", "scipy.linalg", "scipy.special", "rich", "networkx"}
