@@ -247,3 +247,15 @@ def test_a_forked_child_answers():
     child.start()
     child.join(120)
     assert answer.value == expected
+
+
+def test_the_cache_of_plans_is_bounded():
+    net, spokes = star(300)
+    tracemalloc.start()
+    held = []
+    for first in (0, 140):
+        for spoke in spokes[first : first + 140]:
+            assert net.query({spoke: 0})["hub"][0] == pytest.approx(0.9)
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[1] < 1.2 * held[0]

@@ -20,7 +20,6 @@ _NEVER = 1 << 62
 _LARGE_STEP = 1 << 20  # Operations that are worth waking a thread for.
 _PART = 1 << 26  # Operations between two chances to notice Ctrl-C.
 _LEAST_PARTS = 4
-_OFTEN = 1  # Runs of a plan before it keeps its memory.
 _NOTHING = np.empty(0)
 _unchecked: list[Callable[..., int]] = []  # The entry point of `_running.solve`, once it is loaded.
 
@@ -102,13 +101,13 @@ class Answering:
         self._shape = 1, int(slots[-1])
         # A small plan that runs again and again keeps its working memory, and skips all checks.
         self._idle: list[Space] = []
-        self._runs_to_go = _OFTEN if len(plans) == 1 and self.operations < _LARGE_STEP else math.inf
+        self._small = len(plans) == 1 and self.operations < _LARGE_STEP
+        self._has_run = False
+        self.bytes_kept = sum(plan.memory - 8 * plan.room * (not self._small) for plan in plans)
 
     def solve(self, given: Given) -> Solution:
         """Run the plans."""
-        if self._runs_to_go > 0:
-            self._runs_to_go -= 1
-        else:
+        if self._small and self._has_run:
             try:
                 space = self._idle.pop()
             except IndexError:
@@ -121,6 +120,7 @@ class Answering:
             self._idle.append(space)
             if status == DONE:
                 return Solution(results.beliefs, results.log_evidence, _NOTHING, False)
+        self._has_run = True
         return solve(self.flat, lambda: self.plans, given, self.slots)
 
     def draw(self, given: Given, repeats: int, random: "np.random.Generator", best: bool) -> Drawn:

@@ -64,18 +64,13 @@ class FlatNetwork:
     @cached_property
     def risky_factors(self) -> Ints:
         """The tables that hold a zero. Only these can make a row of evidence impossible."""
-        if not self.parts:
-            return np.empty(0, dtype=np.int64)
-        least = np.minimum.reduceat(self.given.tables, self.model.factors["start"])
-        return np.flatnonzero(least == 0)
+        return np.flatnonzero(self.model.factors["zeros"])
 
     @cached_property
     def risky(self) -> Flags:
         """The variables of those tables."""
         factors = self.model.factors
-        has_zero = np.zeros(len(factors), dtype=np.bool_)
-        has_zero[self.risky_factors] = True
-        on_axes = has_zero.repeat(factors["axis_stop"] - factors["axis_start"])
+        on_axes = factors["zeros"].repeat(factors["axis_stop"] - factors["axis_start"]) > 0
         return self.flags(self.model.axes["variable"][on_axes])
 
     def _lines(self) -> dict[int, Line]:
@@ -117,7 +112,8 @@ class FlatNetwork:
             axes["order"][at], axes["band"][at], axes["first"][at] = places[number, key]
         # Nothing depends on a variable with one state, so no table need mention it.
         kept = (axes["size"] > 1) | (axes["order"] > 0)
-        axes, owners = axes[kept], owners[kept]
+        if not kept.all():
+            axes, owners = axes[kept], owners[kept]
 
         tables = np.concatenate([np.empty(0), *(array.ravel() for array in arrays)])
         factors = np.zeros(len(arrays), dtype=FACTOR)
@@ -126,9 +122,12 @@ class FlatNetwork:
         factors["axis_start"], factors["axis_stop"] = bounds[:-1], bounds[1:]
         factors["child"] = np.arange(len(arrays)) if self.directed else -1
         if arrays:
-            positive = np.where(tables > 0, tables, 1.0)
-            factors["low"] = np.frexp(np.minimum.reduceat(positive, factors["start"]))[1] - 1
-            factors["high"] = np.frexp(np.maximum.reduceat(tables, factors["start"]))[1]
+            least = np.minimum.reduceat(tables, factors["start"])
+            factors["zeros"] = least == 0
+            if not least.all():
+                least = np.minimum.reduceat(np.where(tables > 0, tables, 1.0), factors["start"])
+            most = 1.0 if self.directed else np.maximum.reduceat(tables, factors["start"])
+            factors["low"], factors["high"] = np.frexp(least)[1] - 1, np.frexp(most)[1]
 
         variables, weights = self._variable_records(axes["variable"])
         uses = owners[np.argsort(axes["variable"], kind="stable")]
@@ -158,4 +157,6 @@ class FlatNetwork:
 
 
 def _starts(sizes: Sequence[int] | Ints) -> Ints:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    starts = np.zeros(len(sizes) + 1, dtype=np.int64)
+    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])
+    return starts

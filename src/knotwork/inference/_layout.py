@@ -32,8 +32,9 @@ def _record(fields: str) -> np.dtype[np.void]:
 # `column` is its place in `Given.fractions`, or -1 if it is discrete.
 VARIABLE = _record("size weights column use_start use_stop")
 
-# The positive entries lie between 2**low and 2**high. `child` is -1 in a Markov network.
-FACTOR = _record("start axis_start axis_stop child low high")
+# The positive entries lie between 2**low and 2**high, and `zeros` says if any is not positive.
+# `child` is -1 in a Markov network.
+FACTOR = _record("start axis_start axis_stop child low high zeros")
 
 # `order` is 0 on a discrete axis. Otherwise `band` and `first` locate its basis.
 AXIS = _record("variable size stride order band first")

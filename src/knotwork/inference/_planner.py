@@ -1,8 +1,9 @@
 """Choose how to answer each kind of single question, and remember the plans."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,8 +14,7 @@ from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Selection
 from ._planning import Draft, choose, request, slots_for
 
-_CACHED_FACTORS = 100_000  # The cache holds plans for about this many factors in all.
-_MOST_CACHED = 256
+_CACHE_BYTES = 128 << 20
 
 # What planning a query costs, in operations of a running tape: for itself, and for each leaf.
 _PLANNING, PLANNING_A_LEAF = 130_000, 1_300
@@ -22,14 +22,41 @@ _PLANNING, PLANNING_A_LEAF = 130_000, 1_300
 _WORTH_THINNING = 2e7  # A denser network is better cut down by each query's evidence.
 
 
+Method = TypeVar("Method", bound=Callable[..., Answering | None])
+
+
+def _remembered(method: Method) -> Method:
+    """Keep a method's plans in its planner's cache, from which the oldest go when it is full.
+
+    There is no lock, which a fork could leave held: at worst, two threads make the same plan.
+    """
+
+    @wraps(method)
+    def recall(planner: "Planner", *question: Any) -> Answering | None:
+        key = method.__name__, *question
+        known = planner.cache.get(key)
+        if known is None:
+            answering = method(planner, *question)
+            known = answering, answering.bytes_kept if answering else _CACHE_BYTES >> 10
+            held = list(planner.cache.items())
+            excess = sum([size for _, (_, size) in held]) + known[1] - _CACHE_BYTES
+            for old, (_, size) in held:
+                if excess <= 0:
+                    break
+                planner.cache.pop(old, None)
+                excess -= size
+            planner.cache[key] = known
+        return known[0]
+
+    return cast("Method", recall)
+
+
 class Planner:
-    """Each method that takes a pattern keeps a bounded cache of its answers."""
+    """The plans of one network."""
 
     def __init__(self, flat: FlatNetwork):
         self.flat = flat
-        size = max(2, min(_MOST_CACHED, _CACHED_FACTORS // (len(flat.parts) + 1)))
-        for method in (self.evidence, self.marginals, self.joints, self.drawing, self.standing):
-            setattr(self, method.__name__, lru_cache(size)(method))
+        self.cache: dict[tuple[Any, ...], tuple[Answering | None, int]] = {}
 
     @cached_property
     def universal(self) -> Answering | None:
@@ -46,6 +73,7 @@ class Planner:
             return None
         return self.universal
 
+    @_remembered
     def standing(self, observable: tuple[int, ...], wanted: tuple[int, ...]) -> Answering | None:
         """A discrete network's plan that takes evidence as vectors and skips structural zeros."""
         flat = self.flat
@@ -64,6 +92,7 @@ class Planner:
             return None
         return Answering(flat, [plan], slots_for(flat, targets, draft.degrees()), True)
 
+    @_remembered
     def evidence(self, pattern: Pattern) -> Answering:
         """For the probability of the evidence alone."""
         codes, soft = self._unpack(pattern)
@@ -71,6 +100,7 @@ class Planner:
         plan = self._draft(selection, weighted=soft).record()
         return Answering(self.flat, [plan], np.zeros(1, dtype=np.int64), True)
 
+    @_remembered
     def marginals(self, pattern: Pattern, target: int | None) -> Answering:
         """For the marginal of one variable, or of all that are unobserved."""
         codes, soft = self._unpack(pattern)
@@ -115,6 +145,7 @@ class Planner:
                 left = left & ~own
         return drafts if budget >= 0 else []
 
+    @_remembered
     def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
         """For the joint posterior of each group of unobserved discrete variables."""
         flat = self.flat
@@ -128,6 +159,7 @@ class Planner:
         slots = slots_for(flat, flat.flags(), draft.degrees(), sizes)
         return Answering(flat, [draft.record()], slots, False)
 
+    @_remembered
     def drawing(self, pattern: Pattern, maximised: tuple[int, ...]) -> Answering:
         """For draws of all that the evidence bears on, or for the best states of some variables."""
         codes, soft = self._unpack(pattern)

@@ -73,10 +73,10 @@ class Plan:
     operations: int
     largest: tuple[str, ...]  # The variables of the largest clique.
 
-    @property
+    @cached_property
     def memory(self) -> int:
         """Bytes of working memory, with the tape's own."""
-        return 8 * self.room + sum(array.nbytes for array in self.tape) + _SMALL
+        return 8 * self.room + sum([array.nbytes for array in self.tape]) + _SMALL
 
     def on_rows(self, rows: int) -> "Plan":
         """A plan of one problem, for each of so many rows."""
