@@ -113,21 +113,37 @@ class Climber:
         return gain > _NOISE
 
     def _climb(self, touched: int) -> None:
-        queue: list[tuple[float, int]] = []
+        queue: list[tuple[float, int, int, Change]] = []
+        moves_made = 0
         while True:
             for child in members(touched):
-                if gain := self._best_move(child, None)[0]:
-                    heapq.heappush(queue, (-gain, child))
+                gain, change = self._best_move(child, None)
+                if gain:
+                    heapq.heappush(queue, (-gain, child, moves_made, change))
             if not queue:
                 return
-            promised, child = heapq.heappop(queue)
-            gain, change = self._best_move(child, self._budget)
+            promised, child, when, change = heapq.heappop(queue)
             touched = 0
-            if gain >= -promised:
-                for family in change:
-                    touched |= self._set(*family)
-            elif gain:
-                heapq.heappush(queue, (-gain, child))
+            if when < moves_made or self._budget:
+                gain, change = self._best_move(child, self._budget)
+                if gain < -promised:
+                    if gain:
+                        heapq.heappush(queue, (-gain, child, moves_made, change))
+                    continue
+            moves_made += 1
+            for child, parents in change:
+                touched |= self._set(child, parents) | self._worth_reversing(child, parents)
+
+    def _worth_reversing(self, child: int, parents: int) -> int:
+        """The parents that would gain more from the child than it does from them."""
+        worth = 0
+        for parent, change in self._deletions(child, parents).items():
+            for gain, added, _ in self._ranked_moves(parent, self.parents[parent]):
+                if gain + change <= _NOISE:
+                    break
+                if added == child:
+                    worth |= 1 << parent
+        return worth
 
     def _best_move(self, child: int, budget: Budget | None) -> tuple[float, Change]:
         """The best move that changes the child's parents, with a gain of 0 if none helps."""
@@ -147,7 +163,7 @@ class Climber:
                 if self._required[added] >> child & 1:
                     continue
                 theirs = self.parents[added]
-                gain += (self._drops[added].get(theirs) or self._deletions(added, theirs))[child]
+                gain += self._deletions(added, theirs)[child]
                 if not (gain > best and gain > _NOISE):
                     continue
                 if _reach(children ^ 1 << added, self._children) >> added & 1:
@@ -164,13 +180,13 @@ class Climber:
         return best, best_change
 
     def _set(self, child: int, parents: int) -> int:
-        """Give a child new parents. Returns the variables whose best move may have changed."""
+        """Give a child new parents. Returns it and those that it lost, who have new moves."""
         old = self.parents[child]
         self._before.setdefault(child, old)
         for parent in members(old ^ parents):
             self._children[parent] ^= 1 << child
         self.parents[child] = parents
-        return old | parents | 1 << child
+        return old & ~parents | 1 << child
 
     def _ranked_moves(self, child: int, parents: int) -> list[tuple[float, int, int]]:
         """Each helpful move, whatever the rest of the graph: gain, added parent, new parents."""
@@ -196,11 +212,13 @@ class Climber:
 
     def _deletions(self, child: int, parents: int) -> dict[int, float]:
         """What the score gains, usually less than nothing, without each parent that may go."""
-        score = self._family(child, parents)
-        self._drops[child][parents] = changes = {
-            dropped: self._family(child, parents ^ 1 << dropped) - score
-            for dropped in members(parents & ~self._required[child])
-        }
+        changes = self._drops[child].get(parents)
+        if changes is None:
+            score = self._family(child, parents)
+            self._drops[child][parents] = changes = {
+                dropped: self._family(child, parents ^ 1 << dropped) - score
+                for dropped in members(parents & ~self._required[child])
+            }
         return changes
 
     def _helpful_additions(self, child: int, parents: int) -> list[tuple[float, int]]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._workers import each
+from . import _kernels
 from ._sets import members
 
 Floats = NDArray[np.float64]
@@ -20,6 +21,8 @@ Floats = NDArray[np.float64]
 _LARGEST_COUNTS = 1 << 24  # Entries. A set of columns that needs more is not scored.
 _KEPT_COUNTS = 1 << 23
 _LARGEST_LOOK_UP = 1 << 16
+_MOST_BITS = 32  # For each cell of the table.
+_WORDS_PER_ENTRY, _ROW_ENTRIES = 6, 15  # Words counted in the time of an entry; a row's fixed cost.
 
 
 class _Rows:
@@ -29,8 +32,6 @@ class _Rows:
     """
 
     def __init__(self, columns: Sequence[NDArray[np.int32]], weights: Floats | None):
-        from ._kernels import list_rare_states, renumber
-
         count = len(columns[0])
         self.weights = np.ones(count) if weights is None else np.array(weights)
         self.codes = np.empty((len(columns), count), np.int32)
@@ -40,35 +41,54 @@ class _Rows:
             codes[:] = column
             rare, tally = np.empty(count, np.int32), np.bincount(codes)
             ranks = (-tally).argsort(kind="stable").argsort()
-            self.rare_rows.append(rare[: renumber(codes, ranks, rare, self.starts[1:])].copy())
+            self.rare_rows.append(
+                rare[: _kernels.renumber(codes, ranks, rare, self.starts[1:])].copy()
+            )
             self.sizes.append(int(np.count_nonzero(tally)))
         self.offsets = np.cumsum([0, *self.sizes])
         self.starts = self.starts.cumsum()
         self.entries = np.empty(self.starts[-1], np.uint32)
         ends = self.starts[:-1].copy()
         for codes, rare, offset in zip(self.codes, self.rare_rows, self.offsets, strict=False):
-            list_rare_states(codes, rare, offset, ends, self.entries)
+            _kernels.list_rare_states(codes, rare, offset, ends, self.entries)
+
+        # Rows that weigh the same, in columns with few states, can be counted 64 at a time.
+        self._bits: NDArray[np.uint64] | None = None
+        if weights is None and self.offsets[-1] <= _MOST_BITS * len(columns):
+            marks = np.zeros((self.offsets[-1], -(-count // 64) * 8), np.uint8)
+            for codes, size, offset in zip(self.codes, self.sizes, self.offsets, strict=False):
+                states = np.arange(size, dtype=np.int32)[:, None]
+                marks[offset : offset + size, : -(-count // 8)] = np.packbits(codes == states, 1)
+            self._bits = marks.view(np.uint64)
+        self._words_per_row = _WORDS_PER_ENTRY * (_ROW_ENTRIES + len(self.entries) / count)
+        self._words_per_cell = (int(self.offsets[-1]) - len(columns) + 4) * (count // 64 + 16)
 
     def counted(self, columns: tuple[int, ...], whole: Floats) -> Floats:
-        """Counts by the cells of `columns`, from the counts `whole` by all but the first."""
-        from ._kernels import split_counts
+        """The weight of the rows in each cell of `columns` that have each state of any column.
 
+        The last entry of a cell is its total. `whole` has the same for all but the first column.
+        """
         if columns:
             cells, rows = len(whole) * self.sizes[columns[0]], self.rare_rows[columns[0]]
         else:
             cells, rows = 1, np.arange(len(self.weights), dtype=np.int32)
-        counts = np.zeros((cells, whole.shape[1]))
-        split_counts(
-            self.codes,
-            self.weights,
-            self.offsets,
-            self.starts,
-            self.entries,
-            np.array(columns, np.int64),
-            rows,
-            whole,
-            counts,
-        )
+        counts, listed = np.zeros((cells, whole.shape[1])), np.array(columns, np.int64)
+        by_bits = (cells - len(whole)) * self._words_per_cell < len(rows) * self._words_per_row
+        if columns and by_bits and self._bits is not None:
+            scratch = np.empty(self._bits.shape[1], np.uint64)
+            _kernels.count_by_bits(self._bits, self.offsets, listed, len(whole), scratch, counts)
+        else:
+            _kernels.count_by_rows(
+                self.codes,
+                self.weights,
+                self.offsets,
+                self.starts,
+                self.entries,
+                listed,
+                rows,
+                counts,
+            )
+        _kernels.subtract_the_rest(self.offsets, whole, counts)
         return counts
 
 
@@ -129,8 +149,6 @@ class CountScores:
         """f of the set with each column in turn, and last of the set alone."""
         scores = self._scores.get(columns)
         if scores is None:
-            from ._kernels import sum_n_log_n
-
             cells = math.prod(map(self._rows.sizes.__getitem__, members(columns)))
             if cells * self._width > _LARGEST_COUNTS:
                 scores = np.full(len(self._prices), np.nan)
@@ -138,7 +156,9 @@ class CountScores:
                 # The rarest column comes first, since only its unusual rows are read.
                 ordered = tuple(sorted(members(columns), key=self._rarity.__getitem__))
                 scores = self._prices * -math.prod(map(self._charged.__getitem__, members(columns)))
-                sum_n_log_n(self._counted(ordered), self._n_log_n, self._rows.offsets, scores)
+                _kernels.sum_n_log_n(
+                    self._counted(ordered), self._n_log_n, self._rows.offsets, scores
+                )
             self._scores[columns] = scores
         return scores
 

@@ -6,11 +6,15 @@ Indices are cast to unsigned, which spares Numba's test for negative ones.
 import numpy as np
 from numpy.typing import NDArray
 
-from ...compiling import inner_kernel
+from ...compiling import inner_kernel, subroutine
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Codes = NDArray[np.int32]
+Bits = NDArray[np.uint64]
+
+_ODD_BITS, _ODD_PAIRS = np.uint64(0x5555555555555555), np.uint64(0x3333333333333333)
+_ODD_NIBBLES, _BYTES = np.uint64(0x0F0F0F0F0F0F0F0F), np.uint64(0x0101010101010101)
 
 
 @inner_kernel
@@ -38,7 +42,7 @@ def list_rare_states(
 
 
 @inner_kernel
-def split_counts(
+def count_by_rows(
     codes: Codes,
     weights: Floats,
     offsets: Integers,
@@ -46,15 +50,9 @@ def split_counts(
     entries: NDArray[np.uint32],
     columns: Integers,
     rows: Codes,
-    whole: Floats,
     out: Floats,
 ) -> None:
-    """Split the counts `whole` by one more column, the first of `columns`.
-
-    out[cell, s] weighs the rows that lie in one cell of `columns` and have state s of some column.
-    Only `rows`, where the new column is not 0, are read: the rest follow by subtraction, as does
-    state 0 of every column. The last entry of each cell is its total.
-    """
+    """Add each of `rows` to its cell of `columns`: at its rare states, and last at the total."""
     total = np.uint64(out.shape[1] - 1)
     for signed in rows:
         row, cell = np.uint32(signed), 0
@@ -65,6 +63,49 @@ def split_counts(
         counts[total] += weight
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + np.uint32(1)])):
             counts[entries[at]] += weight
+
+
+@inner_kernel
+def count_by_bits(
+    bits: Bits, offsets: Integers, columns: Integers, first: int, inside: Bits, out: Floats
+) -> None:
+    """Count the cells from `first` on, where bits[s] marks the rows that have state s.
+
+    `inside` is scratch, for the rows of one cell.
+    """
+    for cell in range(first, len(out)):
+        rest = cell
+        for at in range(len(columns) - 1, -1, -1):
+            start, size = offsets[columns[at]], offsets[columns[at] + 1] - offsets[columns[at]]
+            marks, rest = bits[start + rest % size], rest // size
+            others = marks if at == len(columns) - 1 else inside
+            for word in range(len(inside)):
+                inside[word] = marks[word] & others[word]
+        out[cell, -1] = _shared_bits(inside, inside)
+        for column in range(len(offsets) - 1 if out[cell, -1] else 0):
+            for state in range(offsets[column] + 1, offsets[column + 1]):
+                out[cell, state] = _shared_bits(inside, bits[state])
+
+
+@subroutine
+def _shared_bits(one: Bits, other: Bits) -> int:
+    count = np.uint64(0)
+    for word in range(len(one)):
+        # The compiler knows this way of counting bits, and puts one instruction in its place.
+        x = one[word] & other[word]
+        x -= x >> np.uint64(1) & _ODD_BITS
+        x = (x & _ODD_PAIRS) + (x >> np.uint64(2) & _ODD_PAIRS)
+        count += ((x + (x >> np.uint64(4))) & _ODD_NIBBLES) * _BYTES >> np.uint64(56)
+    return int(count)
+
+
+@inner_kernel
+def subtract_the_rest(offsets: Integers, whole: Floats, out: Floats) -> None:
+    """Complete counts that leave out state 0 of every column, and the first `len(whole)` cells.
+
+    Those cells have state 0 of the first column, and `whole` is not split by that column.
+    """
+    total = np.uint64(out.shape[1] - 1)
     for cell in range(len(whole)):
         for state in range(out.shape[1]):
             out[cell, state] = whole[cell, state]

@@ -13,7 +13,6 @@ from ..families import Axis, Sample
 from ._budget import Budget
 from ._climbing import Climber, Scores
 from ._constraints import Constraints
-from ._counts import CountScores
 from ._splines import SplineScores
 
 _MOST_ROUNDS = 8
@@ -65,6 +64,8 @@ class Search:
         ]
         self._scores: Scores
         if self._discrete:
+            from ._counts import CountScores  # Imports Numba.
+
             price = {"auto": _PARAMETER_PRICE, "aic": 1.0, "bic": half_log}[criterion]
             surcharges = np.maximum(observed, 0.01) ** -_DOUBT
             counts = CountScores(
