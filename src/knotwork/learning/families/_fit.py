@@ -9,7 +9,10 @@ from ._arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A conditional, with the cross-validated or penalised log-likelihood of its rows."""
+    """A conditional, with the cross-validated or penalised log-likelihood of its rows.
+
+    The default's score is a little high, as the child's own density is fitted to every row.
+    """
 
     conditional: Conditional
     score: float

@@ -15,7 +15,7 @@ from ._arrays import Floats
 _NOISE = 1e-11  # Values this near, relative to their size, differ only by rounding error.
 _FAR = 12.0  # A gap of so many times the spread of the values before it sets outliers apart.
 _FENCE = (-0.5, 0.5, -1.5, 1.5)  # In steps from a spike: a quadratic needs three intervals.
-_WIDTH_POWER = 0.7  # At 0 the knots would be plain quantiles, and leave the sparse ends bare.
+_NEAR_END = 0.01  # Knots crowd no further toward an end within this share of the range.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,9 @@ class Values:
         """Up to `intervals + 1` knots, of which any first few make a good set by themselves.
 
         After the ends and a fence round each spike, the interval with the most weight times width
-        is cut near its median, again and again. No cut comes nearer a knot than the resolution.
+        is cut near its median, again and again. Its width counts against its distance from the
+        nearer end, since a quantity's errors often shrink with its size. No cut comes nearer a
+        knot than the resolution.
         """
         knots, step = [low, high], self.resolution
         for spike in spikes:
@@ -132,7 +134,8 @@ class Values:
             if over - under < 1.01 * step:
                 cut = (under + over) / 2
             if min(cut - start, end - cut) > 0.49 * step:
-                need = math.log(5 * fifth) + _WIDTH_POWER * math.log((end - start) / (high - low))
+                inward = min(end - low, high - start) + _NEAR_END * (high - low)
+                need = math.log(5 * fifth * ((end - start) / inward))
                 heapq.heappush(queue, (-round(need, 6), start, cut, end))
 
         ordered = sorted(knots)

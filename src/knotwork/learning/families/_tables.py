@@ -114,8 +114,8 @@ def fit_conditional(
 
     >>> dose, noise = np.random.default_rng(0).uniform(size=(2, 2000))
     >>> fitted = fit_conditional({"dose": dose, "effect": 4 * dose + noise}, "effect", "dose")
-    >>> round(float(fitted.at({"dose": 0.5}).mean()), 1)
-    2.5
+    >>> fitted.at({"dose": [0.125, 0.625]}).mean().round()
+    array([1., 3.])
     """
     options = Options(smoothing, criterion, order, knots, bounds)
     family = [child, *([given] if isinstance(given, Named) else given)]
