@@ -2,7 +2,8 @@
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from ._constraints import Constraints
 from ._splines import SplineScores
 
 _MOST_ROUNDS = 8
+
+# A long table is first searched on a few of its rows, which settle most directions far sooner.
+_SKETCH_RATIO = 8
+_FEWEST_SKETCH_ROWS, _FEWEST_SPLINE_SKETCH_ROWS = 750, 1250
 
 # What the engine spends on each entry of a clique. A spline's entry stands for a few polynomial
 # terms on every axis. Both are typical figures, and the fitted network has the last word.
@@ -63,6 +68,13 @@ class Search:
             for name, variable in training.variables.items()
         ]
         self._scores: Scores
+        self._sketch: Callable[[], Search] | None = None
+        few = training.rows // _SKETCH_RATIO
+        if few >= (_FEWEST_SKETCH_ROWS if self._discrete else _FEWEST_SPLINE_SKETCH_ROWS):
+            some = training.at_most(few, chance)
+            self._sketch = cache(
+                partial(Search, some, observed, axes, constraints, criterion, chance, n_jobs)
+            )
         if self._discrete:
             from ._counts import CountScores  # Imports Numba.
 
@@ -96,12 +108,20 @@ class Search:
         return 2 * self._per_entry * sum(size**3 for size in self._sizes)
 
     def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
+        sketch = self._sketch if tuple(start) == self._constraints.required else None
+        if sketch:
+            start = sketch()._climbed(start, budget)
         with progress("Searching for arcs") as advance:
             climber = Climber(
                 self._scores, self._arc_price, self._constraints, start, budget, advance
             )
             climber.climb()
             unsettled = (1 << len(start)) - 1
+            if sketch:  # Only where the other rows changed something.
+                unsettled = 0
+                for child, (old, new) in enumerate(zip(start, climber.parents, strict=True)):
+                    if old != new:
+                        unsettled |= 1 << child | old ^ new
             for _ in range(_MOST_ROUNDS):
                 if not (unsettled := climber.shake(unsettled, self._chance)):
                     break
