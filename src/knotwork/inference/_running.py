@@ -30,7 +30,7 @@ from ._layout import (
     Records,
     Tape,
 )
-from ._vectors import LANES, add_product
+from ._vectors import LANES, add_products
 
 DONE, UNDERFLOW = -1, -2
 """What a run returns, unless it pauses: then it returns the step that the caller is to contract."""
@@ -38,7 +38,7 @@ DONE, UNDERFLOW = -1, -2
 _RANGE = 1000  # Exponents within this are safe, with room for a float's precision.
 _HIGHEST_DEGREE = 800  # Above it a binomial coefficient leaves that range.
 _LIST = 1024  # The most index triples that are listed at a time.
-_WIDE, _DEEP = 256, 128  # The most columns, and the most summed rows, of a packed panel.
+_WIDE, _PANEL = 1024, 1 << 15  # The most columns, and the most entries, of a packed panel.
 _BLOCK = 64
 _U = np.uint64  # An unsigned index needs no test for wrapping around, so loops vectorise.
 
@@ -74,7 +74,7 @@ def space_for(room: int, tensors: int) -> Space:
     scratch = Scratch(
         np.empty((3, _LIST), np.uint32),
         np.empty((9, _WIDE), np.int64),
-        np.empty(_WIDE * (_DEEP + 2)),
+        np.empty(2 * _WIDE + _PANEL),
     )
     return Space(np.empty(room), np.empty(2 * tensors + _BLOCK, np.int64), scratch)
 
@@ -461,7 +461,7 @@ def _contract(
             if only_b > only_a:
                 a, b, of_a, of_b, only_a, only_b = b, a, of_b, of_a, only_b, only_a
                 moving = moving & 1 | (moving & 2) << 1 | (moving & 4) >> 1
-            if only_a >= 8 and only_b >= 3 and summed >= 3:
+            if only_a >= LANES and only_b >= 3 and summed >= 3:
                 _multiply_panels(work, dims, of_out, of_a, of_b, out, a, b, scratch)
                 return
         if run < LANES or moving in (1, 2, 4):
@@ -547,7 +547,7 @@ def _apply(
                 work[_U(o + r)] = larger
         elif moving == 7:
             for r in range(0, whole, LANES):
-                add_product(work, o + r, i + r, j + r)
+                add_products(work, o + r, (i + r,), (j + r,))
             for r in range(whole, whole + (run & LANES - 1)):
                 work[_U(o + r)] += work[_U(i + r)] * work[_U(j + r)]
         elif moving == 6:
@@ -559,7 +559,7 @@ def _apply(
             source, constant = (i, work[_U(j)]) if moving == 3 else (j, work[_U(i)])
             if constant != 0:
                 for r in range(0, whole, LANES):
-                    add_product(work, o + r, source + r, constant)
+                    add_products(work, o + r, (source + r,), (constant,))
                 for r in range(whole, whole + (run & LANES - 1)):
                     work[_U(o + r)] += constant * work[_U(source + r)]
 
@@ -577,18 +577,23 @@ def _multiply_panels(
     scratch: Scratch,
 ) -> None:
     """A step as matrix products. Panels of `a` are packed, and the zeros of `b` are skipped."""
-    offsets, sums, panel = scratch.offsets, scratch.floats[:_WIDE], scratch.floats[2 * _WIDE :]
-    factors, picked = scratch.floats[_WIDE : 2 * _WIDE], offsets[8]
+    offsets, sums = scratch.offsets, scratch.floats  # The factors and then the panel follow them.
+    factors, picked = sums[_WIDE : 2 * _WIDE], offsets[8]
     outer, wheel = offsets[6], offsets[7]
     # Rows 0 and 1 list the loops that only `a` shares with `out`; 2 and 3 those of `b`; 4 and 5
     # those that are summed. Loops that all three share, or that do not fit, go outside.
     for row in range(6):
         offsets[row, 0] = 0
+    padded = 1
+    for d in range(len(dims)):
+        if dims[d, of_out] and dims[d, of_b] == 0 and padded * dims[d, 0] <= _WIDE:
+            padded *= dims[d, 0]
+    padded += -padded % LANES
     wide = tall = deep = 1
     outside = 0
     for d in range(len(dims)):
         length = dims[d, 0]
-        if dims[d, of_out] == 0 and deep * length <= _DEEP:
+        if dims[d, of_out] == 0 and deep * length <= min(_WIDE // 2, _PANEL // padded):
             row, count, first, second = 4, deep, of_a, of_b
             deep *= length
         elif dims[d, of_out] and dims[d, of_b] == 0 and wide * length <= _WIDE:
@@ -605,29 +610,30 @@ def _multiply_panels(
             offsets[row, k] = offsets[row, k - count] + dims[d, first]
             offsets[row + 1, k] = offsets[row + 1, k - count] + dims[d, second]
 
+    for i in range(2 * _WIDE, 2 * _WIDE + deep * padded if padded > wide else 0):
+        sums[_U(i)] = 0.0
     while True:
         for k in range(deep):
             source = a + offsets[4, k]
             for m in range(wide):
-                panel[_U(k * wide + m)] = work[_U(source + offsets[0, m])]
+                sums[_U(2 * _WIDE + k * padded + m)] = work[_U(source + offsets[0, m])]
         for n in range(tall):
             count, source = 0, b + offsets[2, n]
             for k in range(deep):
-                factors[_U(count)], picked[_U(count)] = work[_U(source + offsets[5, k])], k * wide
+                factors[_U(count)] = work[_U(source + offsets[5, k])]
+                picked[_U(count)] = 2 * _WIDE + k * padded
                 count += factors[_U(count)] != 0
             if count == 0:
                 continue
             for k in range(count, count + 3):
-                factors[_U(k)], picked[_U(k)] = 0.0, 0
-            for m in range(wide):
+                factors[_U(k)], picked[_U(k)] = 0.0, 2 * _WIDE
+            for m in range(padded):
                 sums[m] = 0.0
             for k in range(0, count, 4):
-                f0, f1, f2, f3 = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
-                p0, p1, p2, p3 = picked[k], picked[k + 1], picked[k + 2], picked[k + 3]
-                for m in range(wide):
-                    sums[m] += (f0 * panel[_U(p0 + m)] + f1 * panel[_U(p1 + m)]) + (
-                        f2 * panel[_U(p2 + m)] + f3 * panel[_U(p3 + m)]
-                    )
+                four = factors[_U(k)], factors[_U(k + 1)], factors[_U(k + 2)], factors[_U(k + 3)]
+                p, q, r, s = picked[_U(k)], picked[_U(k + 1)], picked[_U(k + 2)], picked[_U(k + 3)]
+                for m in range(0, padded, LANES):
+                    add_products(sums, m, (p + m, q + m, r + m, s + m), four)
             target = out + offsets[3, n]
             for m in range(wide):
                 work[_U(target + offsets[1, m])] += sums[m]

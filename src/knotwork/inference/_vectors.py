@@ -14,33 +14,33 @@ LANES = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
-    work = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(work.data, [arguments[place]]), _VECTOR.as_pointer())
+def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
 
+    def address(offset: Any) -> Any:
+        return builder.bitcast(builder.gep(data, [offset]), _VECTOR.as_pointer())
 
-def _add_product(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    def load(place: int) -> Any:
-        if signature.args[place] != types.float64:
-            return builder.load(_pointer(context, builder, signature, arguments, place), align=8)
-        vector = ir.Constant(_VECTOR, ir.Undefined)
+    def vector(value: Any) -> Any:
+        if value.type != _VECTOR.element:
+            return builder.load(address(value), align=8)
+        copies = ir.Constant(_VECTOR, ir.Undefined)
         for lane in range(LANES):
-            vector = builder.insert_element(vector, arguments[place], ir.IntType(32)(lane))
-        return vector
+            copies = builder.insert_element(copies, value, ir.IntType(32)(lane))
+        return copies
 
-    product = builder.fmul(load(2), load(3), flags=["contract"])
-    total = builder.fadd(load(1), product, flags=["contract"])
-    builder.store(total, _pointer(context, builder, signature, arguments, 1), align=8)
+    total = vector(arguments[1])
+    for term in range(len(signature.args[2])):
+        a, b = (vector(builder.extract_value(side, term)) for side in arguments[2:])
+        total = builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+    builder.store(total, address(arguments[1]), align=8)
     return context.get_dummy_value()
 
 
-def _typed(context: Any, work: Any, out: Any, a: Any, b: Any) -> tuple[Any, Any]:
-    return types.void(
-        work, types.int64, types.int64, b if b == types.float64 else types.int64
-    ), _add_product
+def _typed(context: Any, work: Any, out: Any, lefts: Any, rights: Any) -> tuple[Any, Any]:
+    return types.void(work, types.int64, lefts, rights), _generate
 
 
-add_product: Any = intrinsic(_typed)
-"""`add_product(work, out, a, b)` is work[out:out+4] += work[a:a+4] * work[b:b+4]. A float in place
-of the offset `b` is the factor itself.
+add_products: Any = intrinsic(_typed)
+"""`add_products(work, out, lefts, rights)` is work[out:out+4] += work[a:a+4] * work[b:b+4] for each
+pair of offsets in the two tuples. A float in place of an offset is the factor itself.
 """
