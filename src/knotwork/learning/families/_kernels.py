@@ -79,18 +79,24 @@ def expect_runs(
             gradient[starts[first] + offsets[k]] += total
 
 
+@subroutine
+def _multiply(table: Lanes, other: Lanes, totals: Lanes) -> None:
+    """Multiply `other` by the table, and set `totals` to its sums over the child."""
+    for j in range(len(totals)):
+        totals[j] = 0.0
+    for i in range(len(table)):
+        for j in range(len(totals)):
+            other[i, j] *= table[i, j]
+            totals[j] += other[i, j]
+
+
 @inner_kernel
 def tally(table: Lanes, counts: Lanes, expected: Lanes, totals: Lanes) -> None:
     """Turn a gradient into `counts`, and set what the table expects of as many rows.
 
     The arrays are shaped (child, the rest), and `totals` is scratch for one row.
     """
-    for j in range(len(totals)):
-        totals[j] = 0.0
-    for i in range(len(table)):
-        for j in range(len(totals)):
-            counts[i, j] *= table[i, j]
-            totals[j] += counts[i, j]
+    _multiply(table, counts, totals)
     for i in range(len(table)):
         for j in range(len(totals)):
             expected[i, j] = table[i, j] * totals[j]
@@ -99,12 +105,7 @@ def tally(table: Lanes, counts: Lanes, expected: Lanes, totals: Lanes) -> None:
 @inner_kernel
 def tilt(table: Lanes, ratios: Lanes, totals: Lanes) -> None:
     """Multiply `ratios` by the table, and scale them to a sum of 1 over the child, with no zero."""
-    for j in range(len(totals)):
-        totals[j] = 0.0
-    for i in range(len(table)):
-        for j in range(len(totals)):
-            ratios[i, j] *= table[i, j]
-            totals[j] += ratios[i, j]
+    _multiply(table, ratios, totals)
     for j in range(len(totals)):
         totals[j] = 1 / totals[j]
     for i in range(len(table)):
