@@ -190,6 +190,10 @@ MEASURED = "x,y\n" + "".join(f"{n}.5,a\n" for n in range(30))
         ("a,b\n1.234;x\n", "Line 2 has 1 cell"),
         ("a;b\n1.234;x\n567;y\n", "Line 2, column 'a': '1.234' may have a decimal point"),
         ("a,b\nEU,1\nNA,2\n", "Line 3, column 'a': 'NA' may be a missing value or a state"),
+        ("a,b\nx,1\nN/A,2\n", "Line 3, column 'a': 'N/A' may be a missing value or a state"),
+        ("a,b\nx,1\nnull,2\n", "Line 3, column 'a': 'null' may be a missing value or a state"),
+        (MEASURED.replace("x,y\n", "x,y\n-,-\n"), "Line 2 holds only dashes"),
+        (MEASURED.replace("x,y\n", "x,y\n-----,[-]\n"), "Line 2 holds only dashes"),
         ("a,\n" + "1,\n" * 200 + "1,2\n", "Line 202 has a value in column 2"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not text"),
     ],
@@ -318,3 +322,14 @@ def test_a_table_past_the_memory_limit_is_refused(saved, monkeypatch):
     monkeypatch.setenv("KNOTWORK_MEMORY_LIMIT", "1K")
     with pytest.raises(TooLargeError):
         read_table(saved(MEASURED * 10))
+
+
+def test_a_first_row_of_dashes_is_a_case_where_dashes_are_values(tmp_path):
+    (tmp_path / "t.csv").write_text("strep,flu\n-,-\n+,-\n+,+\n")
+    assert read_table(tmp_path / "t.csv")["strep"].tolist() == ["-", "+", "+"]
+
+
+def test_a_question_mark_among_words_is_a_gap_unless_told_otherwise(tmp_path):
+    (tmp_path / "t.csv").write_text("vote,age\nyes,1\n?,2\nnan,3\nno,4\n")
+    assert read_table(tmp_path / "t.csv")["vote"].dropna().tolist() == ["yes", "no"]
+    assert read_table(tmp_path / "t.csv", [])["vote"].tolist() == ["yes", "?", "nan", "no"]

@@ -1,5 +1,6 @@
 """Rows of a file before their text is interpreted, and which of those rows are data."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from ..errors import FormatError
 from ._frames import FILE_LINE
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
+_is_dash = re.compile(r"\s*[\[(]?[-\u2013\u2014]+[\])]?\s*").fullmatch
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def data_rows(parts: Iterable[Cells], keep_inner: bool) -> Iterator[Cells]:
     last = None
     for part in parts:
         _refuse_second_header(part)
+        if last is None:
+            _refuse_dashes(part)
         empty = _empty_rows(part.table)
         count = int(empty.sum())
         gapped |= {p for p, column in enumerate(part.table.columns) if column.null_count > count}
@@ -105,6 +109,20 @@ def _refuse_second_header(cells: Cells) -> None:
         row = pc.index(cells.table.column(0), names[0]).as_py()
         if row >= 0 and [column[row].as_py() for column in cells.table.columns] == names:
             raise FormatError(f"{cells.where(row)} repeats the header. Remove it.")
+
+
+def _refuse_dashes(cells: Cells) -> None:
+    """Refuse a first row of dashes alone, unless other rows show that a dash is a value."""
+    columns = cells.table.columns
+    if len(cells.index) < 3 or len(columns) < 2:
+        return
+    if not all(_is_dash(column[0].as_py() or "") for column in columns):
+        return
+    if not any(pc.index(column[1:], column[0]).as_py() >= 0 for column in columns):
+        raise FormatError(
+            f"{cells.where(0)} holds only dashes, like a row of units or a rule. Remove it, or "
+            "move it down if it is a case like the others."
+        )
 
 
 def _refuse_totals(cells: Cells) -> None:

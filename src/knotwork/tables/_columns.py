@@ -31,8 +31,8 @@ from ._labels import (
 from ._numbers import MARKS, are_numbers, plain_numbers, readings, typed_plainly, with_points
 from ._signs import NAMES_PROBE, are_names, are_strays, is_id_name
 
-_NEVER_STATES = frozenset({"NaN", "#N/A", "<NA>", "\\N"})
-_PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "nan", "NULL", "null", "?"})
+_NEVER_STATES = frozenset({"NaN", "nan", "#N/A", "<NA>", "\\N", "?"})
+_PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})
 
 
 @dataclass(frozen=True)
@@ -264,18 +264,12 @@ class Interpreter:
         """The spellings that are gaps in a column of text."""
         if self._reading.missing is not None:
             return frozenset()
-        doubts = (_PERHAPS_STATES - self._gaps).intersection(column.labels)
-        if "NA" in doubts:
+        doubts = _PERHAPS_STATES - self._gaps
+        if doubt := next((label for label in column.labels if label in doubts), None):
             raise column.error(
-                np.array(column.labels) == "NA",
-                "may be a missing value or a state. Use read_table(path, missing=['NA']) if it is "
-                "missing, or read_table(path, missing=[]) if it is a state.",
-            )
-        if doubts and self._asks:
-            warnings.warn(
-                f"Column {column.name!r}: {listing(sorted(doubts))} is kept as a state. If it "
-                f"marks a missing value, use read_table(path, missing=[{min(doubts)!r}]).",
-                stacklevel=2,
+                np.array(column.labels) == doubt,
+                f"may be a missing value or a state. Use read_table(path, missing=[{doubt!r}]) if "
+                "it is missing, or read_table(path, missing=[]) if it is a state.",
             )
         return _NEVER_STATES | (_PERHAPS_STATES & self._gaps)
 
