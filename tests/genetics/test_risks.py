@@ -193,6 +193,20 @@ def test_a_mendelian_error_names_only_the_people_involved():
     assert family.risks(Locus.recessive(0.02, mutation=1e-6), {"child": True}, genotypes)
 
 
+def test_a_mendelian_error_in_a_large_family_is_sought_among_ever_fewer_people(monkeypatch):
+    family = Pedigree({f"son{n + 1}": (f"son{n}", f"wife{n}") for n in range(256)})
+    genotypes = dict.fromkeys(family.people, "A/a") | {"wife250": "A/A", "son251": "a/a"}
+    sizes, query = [], kw.BayesianNetwork.query
+    monkeypatch.setattr(
+        kw.BayesianNetwork, "query", lambda net, seen: sizes.append(len(seen)) or query(net, seen)
+    )
+    with pytest.raises(kw.ImpossibleEvidenceError) as raised:
+        family.risks(RECESSIVE, genotypes=genotypes)
+    named = {person for person in family.people if repr(person) in str(raised.value)}
+    assert named == {"wife250", "son251"}
+    assert sum(sizes) < 4 * len(family)
+
+
 def test_identical_twins_cannot_differ_in_genotype():
     family = Pedigree({**TRIO, "twin": ("father", "mother")}, twins=[("child", "twin")])
     with pytest.raises(kw.ImpossibleEvidenceError, match="'child' is A/A; 'twin' is A/a"):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..errors import ImpossibleEvidenceError
 from ..inference import Likelihood, Posterior
 from ..networks import BayesianNetwork
 from ..variables import Discrete
-from ._kinship import Person
+from ._kinship import Parents, Person
 from ._observations import Finding
 
 
@@ -25,8 +26,10 @@ class Evidence:
         net: BayesianNetwork,
         genotypes: Mapping[Person, Discrete],
         findings: Mapping[Person, list[Finding]],
+        parents: Mapping[Person, Parents],
     ):
         self._net, self._genotypes, self._findings = net, genotypes, findings
+        self._parents = parents
         self._combined: dict[tuple[Finding, ...], tuple[Likelihood, float]] = {}
 
     def posterior(self) -> tuple[Posterior, float]:
@@ -35,7 +38,7 @@ class Evidence:
         try:
             return self._query(people)
         except ImpossibleEvidenceError:
-            culprits = self._conflict([], people)
+            culprits = self._conflict([], self._narrowed(people))
         said = "; ".join(
             f"{person!r} {' and '.join(finding.words for finding in self._findings[person])}"
             for person in culprits
@@ -76,6 +79,27 @@ class Evidence:
         except ImpossibleEvidenceError:
             return False
         return True
+
+    def _narrowed(self, people: list[Person]) -> list[Person]:
+        """Fewer people who still conflict, for a few times the cost of one query.
+
+        Most conflicts lie within a couple and their children, so those are never parted.
+        """
+        households: dict[Parents, list[Person]] = {}
+        for person, parents in self._parents.items():
+            known = [parent for parent in parents if parent is not None]
+            households.setdefault(parents if known else (person, None), known).append(person)
+        left = list(households.values())
+        while len(left) > 1:
+            for half in (left[: len(left) // 2], left[len(left) // 2 :]):
+                members = set(chain.from_iterable(half))
+                suspects = [person for person in people if person in members]
+                if suspects and not self._possible(suspects):
+                    left, people = half, suspects
+                    break
+            else:
+                break
+        return people
 
     def _conflict(self, kept: list[Person], suspects: list[Person]) -> list[Person]:
         """Suspects who conflict with `kept`, and of whom none can be spared, found by halving."""

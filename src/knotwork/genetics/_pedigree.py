@@ -124,7 +124,8 @@ class Pedigree:
         )
         findings = Findings(self._kinship, locus, inheritance.hemizygous, observed)
         net = BayesianNetwork(inheritance.conditionals(model))
-        posterior, log_evidence = Evidence(net, inheritance.genotypes, findings.of).posterior()
+        evidence = Evidence(net, inheritance.genotypes, findings.of, self._kinship.parents)
+        posterior, log_evidence = evidence.posterior()
         marginals: Mapping[str, Any] = posterior.marginals()
         chances = {p: marginals[v.name].probabilities for p, v in inheritance.genotypes.items()}
         return Risks(
