@@ -43,6 +43,19 @@ def test_an_error_gives_the_line(knotwork):
     assert "Line 4, column 'a'" in error
 
 
+@pytest.mark.parametrize(
+    ("output", "reason"), [("model.bif", "continuous"), ("model.xdsl --ignore depth", "wet grass")]
+)
+def test_a_format_that_cannot_hold_the_columns_is_refused_before_learning(
+    knotwork, monkeypatch, output, reason
+):
+    rows = kw.read("garden.json").sample(100).rename(columns={"wet": "wet grass"})
+    rows.to_csv("rows.csv", index=False)
+    monkeypatch.delattr("knotwork.learning.report")
+    (error,) = knotwork(f"learn rows.csv -o {output}", status=1).notes
+    assert reason in error
+
+
 def test_the_demo_answers_both_ways(knotwork):
     out = knotwork("demo").out
     lean, heavy, everyone, fast = map(float, re.findall(r"mean ([\d.]+)", out))

@@ -75,9 +75,14 @@ def learn(table: Path, output: Path, no_report: bool, **given: Any) -> None:
     """
     from .. import learning
     from ..formats import check_writable, write
+    from ..tables import infer_variables
 
     check_writable(output)  # Now, and not after the learning.
     frame, settings = _read(table, **given)
+    if ".json" not in output.name.lower():  # Other formats hold only some variables.
+        columns = frame.drop(columns=settings["weights"] or [], errors="ignore")
+        declared = {name: settings[name] for name in ("discrete", "continuous", "bounds")}
+        check_writable(output, infer_variables(columns, **declared).variables.values())
     if no_report:
         network = learning.learn(frame, **settings)
     else:

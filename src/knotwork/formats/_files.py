@@ -3,7 +3,8 @@
 import errno
 import os
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from io import BufferedIOBase
@@ -11,9 +12,11 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from ..errors import FormatError, KnotworkError, TooLargeError, suggestion
+from ..factors import Conditional
 from ..memory import require_memory, size_in_words
-from ..networks import Network
-from ..variables import Label
+from ..networks import BayesianNetwork, Network
+from ..splines import Basis
+from ..variables import Continuous, Discrete, Label, Variable
 
 LARGEST_FILE = 2**28
 """In bytes, after decompression."""
@@ -113,8 +116,10 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
             warnings.warn(f"{os.fspath(path)}: {caution}", stacklevel=2)
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise now what `write` would for this name and folder, before long work goes into a network.
+def check_writable(path: str | os.PathLike[str], variables: Iterable[Variable] = ()) -> None:
+    """Raise now what `write` would, before long work goes into a network.
+
+    It tries the name and the folder, and whether the format can hold any `variables` given.
 
     >>> check_writable("model.dne")
     Traceback (most recent call last):
@@ -122,9 +127,20 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     """
     from ..saving import replacing
 
-    _writer_of(path)
+    form = _writer_of(path)
+    if variables := list(variables):
+        with _naming(path):
+            deque(form.lines(BayesianNetwork(map(_flat, variables)), []), maxlen=0)
     with suppress(_TrialOverError), replacing(path):
         raise _TrialOverError
+
+
+def _flat(variable: Variable) -> Conditional:
+    """A conditional with no parents, to stand in for one that is yet to be learned."""
+    if isinstance(variable, Discrete):
+        return Conditional(variable, table=[1 / len(variable)] * len(variable))
+    unit = Continuous(variable.name, (0, 1))
+    return Conditional(unit, table=[1.0], bases={unit.name: Basis([0, 1], order=1)})
 
 
 class _TrialOverError(Exception):
