@@ -39,7 +39,8 @@ def test_two_modes_are_found_only_where_a_feature_puts_them():
 
     model, _, _, _ = fit_and_test(target)
     split, single = model.predict_density([[0.5, 0.5, 0.9, 0.5], [0.5, 0.5, 0.1, 0.5]])
-    assert model.shaped_by_ == ["x2"]
+    # Dividing by an estimated spread moves the modes, so the spread may rightly be a parent too.
+    assert [name for name in model.shaped_by_ if name != "(spread)"] == ["x2"]
     assert split.pdf([-0.5, 3.5]).min() > 5 * split.pdf(1.5)
     assert single.pdf([-0.5, 3.5]).max() < 1.2 * single.pdf(1.5)
 
