@@ -15,6 +15,7 @@ from ._common import print_table
 from .learning_densities import TABLES, learned, split
 
 PYTHON = os.environ.get("PYBNESIAN_PYTHON", sys.executable)
+PATIENCE = 1200  # Seconds for each table. Its time grows with the square of the rows.
 
 PEER = """
 import json, sys, time
@@ -31,13 +32,17 @@ print(json.dumps([seconds, model.slogl(test) / len(test)]))
 
 
 def semiparametric(train, test):
-    """PyBNesian's seconds to learn, and its mean held-out log-likelihood."""
+    """PyBNesian's seconds to learn, and its mean held-out log-likelihood if it finished."""
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "train.csv"), Path(folder, "test.csv")
         for frame, path in zip((train, test), paths, strict=True):
             frame.to_csv(path, index=False)
         one_thread = os.environ | {"POCL_CPU_MAX_CU_COUNT": "1", "POCL_MAX_PTHREAD_COUNT": "1"}
-        output = subprocess.check_output([PYTHON, "-c", PEER, *paths], env=one_thread)
+        try:
+            command = [PYTHON, "-c", PEER, *paths]
+            output = subprocess.check_output(command, env=one_thread, timeout=PATIENCE)
+        except subprocess.TimeoutExpired:
+            return float(PATIENCE), None
     return json.loads(output.splitlines()[-1])
 
 
@@ -54,7 +59,7 @@ def main():
             {
                 "table": name,
                 "knotwork": f"{ours:.3f}",
-                "PyBNesian": f"{theirs:.3f}",
+                "PyBNesian": "stopped unfinished" if theirs is None else f"{theirs:.3f}",
                 "knotwork s": seconds,
                 "PyBNesian s": peer_seconds,
                 "speed-up": peer_seconds / seconds,

@@ -170,3 +170,15 @@ def test_the_report_says_when_there_are_too_few_rows_and_escapes_names():
     result = report({"<b>": ["u", "v", "u"]})
     assert "too few rows" in str(result)
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_column_with_two_values_survives_resampling():
+    table = mixed(60)[["x"]].assign(rare=[1.5, 2.5] + [None] * 58)
+    assert report(table, continuous="rare", held_out=0.8).held_out_rows > 40
+    assert len(arc_confidence(table, continuous="rare", runs=6)) <= 1
+
+
+def test_the_scale_of_relative_weights_does_not_matter():
+    table = collider().sample(3000, seed=0)
+    net = kw.learn(table, weights=np.full(3000, 1 / 3000), smoothing=0)
+    assert set(net.arcs) == set(collider().arcs)

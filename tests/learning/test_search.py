@@ -97,6 +97,11 @@ def test_independent_columns_get_no_arcs():
     assert kw.learn(pd.DataFrame(random.lognormal(size=(500, 5))).add_prefix("x")).arcs == ()
 
 
+def test_a_short_wide_table_of_noise_gets_few_arcs():
+    table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(100, 300))).add_prefix("x")
+    assert len(kw.learn(table).arcs) <= 3
+
+
 def test_one_search_joins_all_types():
     found = pairs(kw.learn(mixed(1500)).arcs)
     assert found == pairs([("group", "x"), ("x", "y"), ("y", "high")])

@@ -54,9 +54,8 @@ class Learner:
         # Scores that choose among arcs always smooth: unsmoothed splines would take every parent.
         scoring = axes
         if self.constraints.leave_a_choice and not self.options.automatic:
-            scoring = _axes(
-                training, guess, replace(self.options, smoothing=None, criterion="auto")
-            )
+            automatic = replace(self.options, smoothing=None, criterion="auto")
+            scoring = _axes(training.with_effective_weights(), guess, automatic)
         choose = partial(self._chosen, axes, scoring, chance)
         parents: Sequence[int] = self.constraints.required
         if not training.gaps:

@@ -111,8 +111,8 @@ def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
     untested = Report(network, task.skipped, training.rows, 0, np.nan, np.nan, columns)
 
     share = min(held_out, _MOST_HELD_OUT / training.rows)
-    test, train = training.split(share, np.random.default_rng(learner.seed))
-    if training.total < _FEWEST_ROWS or not test.rows or train.has_empty_column:
+    train, test = training.split(1 - share, np.random.default_rng(learner.seed))
+    if training.with_effective_weights().total < _FEWEST_ROWS or not test.rows:
         return untested
     no_arcs = replace(learner, constraints=checked_constraints(list(columns.index), {}, arcs=[]))
     (ours, own_figures), (baseline, baseline_figures) = (

@@ -102,15 +102,34 @@ class Training:
         if weights is None or (weights == 1).all():
             return replace(self, weights=None)
         changed = replace(self, weights=weights.astype(np.float64))
-        return changed if weights.all() else changed.taken(weights > 0)
+        kept = weights > 0
+        return changed if kept.all() else changed.taken(kept).weighted(weights[kept])
+
+    def with_effective_weights(self) -> "Training":
+        """Weights that are not counts, scaled to the number of rows that they are worth."""
+        if self.weights is None or self.has_counts:
+            return self
+        shares = self.weights / self.weights.sum()
+        return self.weighted(shares / np.square(shares).sum())
 
     def split(self, share: float, chance: np.random.Generator) -> tuple["Training", "Training"]:
-        """A random share of the cases, and the rest. A row that counts several may be divided."""
-        if self.weights is not None and self.has_counts:
-            part = chance.binomial(self.weights.astype(np.int64), share)
-            return self.weighted(part), self.weighted(self.weights - part)
-        chosen = chance.permutation(self.rows) < round(share * self.rows)
-        return self.taken(chosen), self.taken(~chosen)
+        """A random share of the cases to learn from, and the rest.
+
+        A row that counts several cases may be divided. The first part can always be learned from:
+        it gets the extremes of any column that would otherwise be empty or have no spread.
+        """
+        whole = np.ones(self.rows) if self.weights is None else self.weights
+        if self.has_counts:
+            part = chance.binomial(whole.astype(np.int64), share).astype(np.float64)
+        else:
+            part = whole * (chance.permutation(self.rows) < round(share * self.rows))
+        for name, column in self.columns.items():
+            seen = np.flatnonzero(~gaps_in(column))
+            kept = column[seen[part[seen] > 0]]
+            if not len(kept) or (isinstance(self.variables[name], Continuous) and not np.ptp(kept)):
+                extremes = seen[[column[seen].argmin(), column[seen].argmax()]] if len(seen) else []
+                part[extremes] = whole[extremes]
+        return self.weighted(part), self.weighted(whole - part)
 
 
 def _all_gaps(variable: Variable, rows: int) -> NDArray[Any]:

@@ -52,9 +52,10 @@ class Search:
     ):
         names = list(training.variables)
         usual = min(4.5 * training.total ** (2 / 9), 36)  # Functions on a parent's axis.
-        training = training.at_most(_most_rows(training), chance)
+        training = training.at_most(_most_rows(training), chance).with_effective_weights()
         half_log = math.log(max(training.total, 2)) / 2
-        self._arc_price = half_log + math.log(len(names))
+        # In a short, wide table the price is the logarithm of the number of pairs.
+        self._arc_price = math.log(len(names)) + max(half_log, math.log(len(names)))
         if criterion != "auto" and not training.has_continuous:
             self._arc_price = 0.0
         self._constraints = constraints
