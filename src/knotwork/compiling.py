@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -44,6 +45,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:  # A full disk. The index is written first, and must not lead to older code.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
 
 
 def _compile(function: Function, **options: Any) -> Function:

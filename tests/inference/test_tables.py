@@ -164,9 +164,25 @@ def test_invalid_cells_are_refused_or_counted(lamp):
     with pytest.raises(kw.KnotworkError, match="'broken'"):
         lamp.predict(table, "hour")
     with pytest.warns(IgnoredCells) as caught:
-        found = lamp.predict(table, "hour", invalid="missing")
+        found = lamp.predict(table, ["hour", "light"], invalid="missing")
     assert (caught[0].message.counts, caught[0].message.rows) == ({"switch": 1, "hour": 1}, 1)
     assert_allclose(found["hour"].mean(), 0.2 * 8 + 0.8 * 16)
+
+
+def test_a_lone_targets_own_column_is_not_even_checked(lamp):
+    found = lamp.predict({"light": ["lit"], "switch": ["unheard of"]}, "switch")
+    assert found["switch"]["on"] == [1]
+    with pytest.raises(kw.KnotworkError, match="No column"):
+        lamp.predict({"lamp": ["lit"]}, "switch")
+
+
+def test_a_costly_batch_is_run_in_portions_with_the_same_answers(monkeypatch):
+    net = random_hybrid(np.random.default_rng(1))
+    table = with_gaps(net, 500, seed=1)
+    whole = net.log_likelihood(table), net.impute(table, "draw")
+    monkeypatch.setattr("knotwork.inference._executing._PART", 100)
+    assert_array_equal(net.log_likelihood(table), whole[0])
+    pd.testing.assert_frame_equal(net.impute(table, "draw"), whole[1])
 
 
 def test_dask_frames_are_answered_lazily_by_worker_processes(lamp):

@@ -15,7 +15,8 @@ from ._planning import Draft, Plan, choose, request, slots_for
 from ._wiring import Request
 
 _CELLS = 1 << 21  # In one part of a table.
-_LEAST_ROWS = 256
+_ENTRIES = 1 << 31  # A row with gaps can cost as much as all the network's tables.
+_LEAST_ROWS, _ROWS_WORTH_A_PART = 256, 2048
 _SAMPLE = 2048  # Rows from which to judge what planning each component would cost.
 _FACTORS = 8192  # Planned at a time, so that the tape is still in the cache when it runs.
 
@@ -26,7 +27,8 @@ _FINDING_A_VARIABLE, _RUNNING_A_LEAF, _SIDE_BY_SIDE = 40, 60, 2
 def rows_a_part(engine: Engine) -> int:
     """How many rows to take at a time. It is fixed, so that no result depends on the threads."""
     flat = engine.flat
-    return max(_LEAST_ROWS, _CELLS // (len(flat) + 8 * len(flat.lines) + 8))
+    by_work = max(_ROWS_WORTH_A_PART, _ENTRIES // (len(flat.given.tables) + 1))
+    return max(_LEAST_ROWS, min(by_work, _CELLS // (len(flat) + 8 * len(flat.lines) + 8)))
 
 
 def parts_of(

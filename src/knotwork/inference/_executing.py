@@ -1,6 +1,5 @@
 """Call the kernels on a plan: in logarithms if need be, and on several threads if it is large."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from ..compiling import entry_point
 from . import _running
 from ._flat import FlatNetwork
-from ._layout import Floats, Given, Ints, Records
+from ._layout import Floats, Given, Ints, Records, Tape
 from ._planning import Plan
 from ._running import DONE, Results, Space, space_for
 
@@ -53,12 +52,7 @@ def solve(
     for logs in (False, True):
         counts = np.zeros(len(given.tables)) if len(row_weights) else _NOTHING
         results = Results(slots, np.empty((rows, slots[-1])), np.zeros(rows), counts, row_weights)
-        for plan in plans():
-            space = _space(plan)
-            run = partial(_running.solve, flat.model, plan.tape, given, space, results, logs)
-            if _finish(plan, space, logs, run) != DONE:
-                break
-        else:
+        if all(_run(_running.solve, flat, plan, given, (results,), logs) for plan in plans()):
             break
     return Solution(results.beliefs, results.log_evidence, counts, logs)
 
@@ -76,14 +70,8 @@ def draw(
     for logs in (False, True):
         picks = np.full((rows * repeats, len(flat)), -1)
         drawn = Drawn(picks, np.zeros((rows, len(flat)), dtype=np.int64), np.zeros(rows))
-        for plan in plans():
-            space = _space(plan)
-            run = partial(
-                _running.draw, flat.model, plan.tape, given, space, *drawn, random, best, logs
-            )
-            if _finish(plan, space, logs, run) != DONE:
-                break
-        else:
+        outputs = *drawn, random, best
+        if all(_run(_running.draw, flat, plan, given, outputs, logs) for plan in plans()):
             break
     return drawn
 
@@ -133,15 +121,41 @@ def _space(plan: Plan) -> Space:
     return space_for(plan.room, plan.tensors)
 
 
-def _finish(plan: Plan, space: Space, logs: bool, run: Callable[[int, int], int]) -> int:
-    """Run to the end. A single row pauses at its large steps, which are shared out here."""
-    if plan.operations < _LARGE_STEP or len(plan.tape.rows) > 1 or len(plan.tape.problems) > 1:
-        return run(0, _NEVER)
+def _run(
+    kernel: Callable[..., int],
+    flat: FlatNetwork,
+    plan: Plan,
+    given: Given,
+    outputs: tuple[object, ...],
+    logs: bool,
+) -> bool:
+    """Run one plan to its end, in calls short enough to interrupt. False if it underflowed."""
+    space = _space(plan)
 
+    def call(tape: Tape, resume: int = 0, pause: int = _NEVER) -> int:
+        return kernel(flat.model, tape, given, space, *outputs, logs, resume, pause)
+
+    if len(plan.tape.problems) == len(plan.tape.rows) == 1 and plan.operations >= _LARGE_STEP:
+        return _with_threads(plan.tape, space, logs, partial(call, plan.tape)) == DONE
+    tapes = [plan.tape] if plan.operations < _PART else _portions(plan.tape)
+    return all(call(tape) == DONE for tape in tapes)
+
+
+def _portions(tape: Tape) -> Iterator[Tape]:
+    """The same work as a tape for each problem and each few blocks of its rows."""
+    for place, problem in enumerate(tape.problems):
+        rows = problem["block"] * (1 + _PART // (problem["block"] * (problem["operations"] + 1)))
+        for first in range(problem["row_start"], problem["row_stop"], rows):
+            some = tape.problems[place : place + 1].copy()
+            some["row_start"], some["row_stop"] = first, min(first + rows, problem["row_stop"])
+            yield tape._replace(problems=some)
+
+
+def _with_threads(tape: Tape, space: Space, logs: bool, run: Callable[[int, int], int]) -> int:
+    """Run a single row, which pauses at its large steps so that they can be shared out."""
     from concurrent.futures import ThreadPoolExecutor
 
-    tape, threads = plan.tape, _thread_count()
-    starts = tape.tensors["start"]
+    threads, starts = _thread_count(), tape.tensors["start"]
     pause = _LARGE_STEP if threads > 1 else _PART
 
     def contract(step: Records, part: tuple[Ints, Ints]) -> None:

@@ -24,9 +24,12 @@ Result = TypeVar("Result")
 class Part:
     """Some rows of a frame as encoded columns, and what was set aside in them."""
 
-    def __init__(self, engine: Engine, frame: pd.DataFrame, first: int, invalid: Invalid):
+    def __init__(
+        self, engine: Engine, frame: pd.DataFrame, first: int, invalid: Invalid, unread: str | None
+    ):
         self.engine, self.frame, self.first, self.invalid = engine, frame, first, invalid
-        encoded = encode(frame, engine.flat.by_name.values(), invalid=invalid)
+        variables = [v for name, v in engine.flat.by_name.items() if name != unread]
+        encoded = encode(frame, variables, invalid=invalid, allow_none=unread in frame.columns)
         self.columns, self.rows, self.ignored = encoded.columns, encoded.rows, encoded.ignored
         self.blanked = np.zeros(self.rows, dtype=np.bool_)
 
@@ -71,11 +74,15 @@ def each_part(
     frame: pd.DataFrame,
     invalid: Invalid,
     n_jobs: int | None,
+    unread: str | None = None,
 ) -> list[Result]:
-    """The result for each part, in order. One warning reports all that was set aside."""
+    """The result for each part, in order. One warning reports all that was set aside.
+
+    Nothing in the column `unread` is looked at, not even to refuse it.
+    """
     step = rows_a_part(engine)
     starts = range(0, max(len(frame), 1), step)
-    jobs = ((work, engine, frame.iloc[start : start + step], start, invalid) for start in starts)
+    jobs = ((work, engine, frame.iloc[at : at + step], at, invalid, unread) for at in starts)
     results, cells, rows = [], Counter[str](), 0
     for result, ignored, blanked in in_order(_work_on, jobs, len(starts), n_jobs):
         results.append(result)

@@ -19,6 +19,7 @@ _CACHE_BYTES = 128 << 20
 # What planning a query costs, in operations of a running tape: for itself, and for each leaf.
 _PLANNING, PLANNING_A_LEAF = 130_000, 1_300
 
+_OUT_OF_REACH = 1e11
 _WORTH_THINNING = 2e7  # A denser network is better cut down by each query's evidence.
 
 
@@ -143,6 +144,8 @@ class Planner:
                 drafts.append((self._draft(selection, weighted=soft, wanted=own), own))
                 budget -= drafts[-1][0].cost
                 left = left & ~own
+                if drafts[-1][0].cost > _OUT_OF_REACH:  # Refuse now, not after every other leaf.
+                    return []
         return drafts if budget >= 0 else []
 
     @_remembered

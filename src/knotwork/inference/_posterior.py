@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +46,7 @@ class Posterior:
         self._log_evidence: float | None = None
         self._all: tuple[Answering, Solution] | None = None
         self._single: dict[int, Categorical | Density] = {}
-        self._spent = 0
+        self._spent = 0.0
         if instant := engine.planner.instant:
             self._all = instant, self._run(instant)
         elif len(engine.flat.risky_factors) and self._findings.evidence:
@@ -79,8 +78,10 @@ class Posterior:
             certain = np.zeros(len(self._observed(number)))
             certain[code] = 1.0
             return engine.distribution(self._findings, number, certain, False)
-        if self._all is None and number not in self._single:
-            self._look_at(number)
+        if self._all is None and number not in self._single and not self._all_is_cheaper():
+            answering = engine.planner.marginals(self._findings.pattern(), number)
+            self._single[number] = self._read(number, answering, self._run(answering))
+            self._spent += _LOOK + answering.operations
         return self._single.get(number) or self._read(number, *self._solve_all())
 
     def marginals(self) -> dict[str, Any]:
@@ -167,23 +168,19 @@ class Posterior:
             self._all = answering, self._run(answering)
         return self._all
 
-    def _look_at(self, number: int) -> None:
-        """Compute one marginal by itself, until that has cost a good part of computing all."""
-        planner, pattern = self._engine.planner, self._findings.pattern()
-        if len(self._single) >= _LOOKS and self._spent >= 0:
-            with suppress(TooLargeError):
-                whole = planner.universal or planner.marginals(pattern, None)
-                if whole.operations > 10 * self._spent:
-                    return self._solve_one(number)
-                self._solve_all()
-                return None
-            self._spent = -(1 << 62)  # Never try that again.
-        return self._solve_one(number)
-
-    def _solve_one(self, number: int) -> None:
-        answering = self._engine.planner.marginals(self._findings.pattern(), number)
-        self._single[number] = self._read(number, answering, self._run(answering))
-        self._spent += _LOOK + answering.operations
+    def _all_is_cheaper(self) -> bool:
+        """Whether marginals read one at a time have cost a good part of what all at once would."""
+        if len(self._single) < _LOOKS or self._spent < 0:
+            return False
+        planner = self._engine.planner
+        try:
+            whole = planner.universal or planner.marginals(self._findings.pattern(), None)
+            for plan in whole.plans:
+                plan.check_memory()
+        except TooLargeError:
+            self._spent = -math.inf  # Planning that again would only take time.
+            return False
+        return whole.operations <= 10 * self._spent
 
     def _read(self, number: int, answering: "Answering", solution: "Solution") -> Any:
         beliefs = solution.beliefs[0, answering.slots[number] : answering.slots[number + 1]]

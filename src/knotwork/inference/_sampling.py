@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import KnotworkError
 from ..variables import Discrete, is_missing, name_of
-from ._batches import component_plans, parts_of, rows_a_part
+from ._batches import component_plans, parts_of
 from ._engine import Engine
 from ._executing import Drawn, draw
 from ._findings import Findings
@@ -19,7 +19,7 @@ from ._parallel import in_order
 from ._picking import pick
 from ._planning import choose, request
 
-_CHUNK_ROWS = 1 << 15
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 15, 1 << 22
 _CHUNKS_A_WAVE = 16  # Drawn before any is handed on, which bounds the memory of a stream.
 
 
@@ -29,7 +29,7 @@ def sample(
     """See `Engine.sample`. Each chunk has its own random stream, whatever thread draws it."""
     if not isinstance(count, int | np.integer) or count < 0:
         raise KnotworkError(f"The number of rows must be a whole number from 0, not {count!r}.")
-    step = min(_CHUNK_ROWS, rows_a_part(engine))
+    step = max(256, min(_CHUNK_ROWS, _CHUNK_CELLS // len(engine.flat)))
     random = np.random.default_rng(seed)
     for first in range(0, max(count, 1), step * _CHUNKS_A_WAVE):
         starts = range(first, max(count, 1), step)[:_CHUNKS_A_WAVE]

@@ -39,7 +39,8 @@ def predict(
     degrees = _batches.common_degrees(flat, flat.flags(numbers + present))
     width = int((flat.model.variables["size"] * (degrees + 1))[numbers].sum())
     require_memory(16 * len(frame) * width, f"Predicting {len(frame):,} rows at once")
-    parts = each_part(partial(_predict, numbers, degrees), engine, frame, invalid, n_jobs)
+    unread = flat.names[numbers[0]] if len(numbers) == 1 else None
+    parts = each_part(partial(_predict, numbers, degrees), engine, frame, invalid, n_jobs, unread)
     answers = {}
     for number in numbers:
         beliefs = [part[number] for part in parts]
