@@ -251,6 +251,11 @@ def test_short_spellings_stay_apart_and_are_asked_about(saved):
         assert read_table(saved("g,n\nFF,1\nFf,2\nff,3\n"))["g"].tolist() == ["FF", "Ff", "ff"]
 
 
+def test_no_is_one_state_in_any_case_beside_yes(saved):
+    frame = read_table(saved("a,n\nno,1\nYes,2\nNo,3\nNO,4\nno,5\n"))
+    assert frame["a"].tolist() == ["no", "Yes", "no", "no", "no"]
+
+
 def test_a_state_with_a_full_stop_is_asked_about(saved):
     with pytest.warns(UserWarning, match="'low', 'low.'"):
         read_table(saved("g,n\nlow,1\nlow.,2\n"))

@@ -96,18 +96,21 @@ def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """The spelling that stands for each of these, given how often each is used.
 
     Only the lower-case, upper-case and capitalised forms of a word of three letters or more are
-    merged, into the commonest: `Yes` and `YES` are one state, and `Ff` and `ff` are two.
+    merged, into the commonest: `Yes` and `YES` are one state, and `Ff` and `ff` are two. Beside a
+    `yes`, `no` is such a word too.
 
     >>> merge_spellings({"Yes": 1, "yes": 5, "Ff": 1, "ff": 1})
     {'Yes': 'yes', 'yes': 'yes', 'Ff': 'Ff', 'ff': 'ff'}
     """
     merged = {}
+    answers = any(spelling.lower() == "yes" for spelling in counts)
     for forms in alike(counts, lambda spelling: spelling.translate(_NARROW).lower()):
         narrow = {form.translate(_NARROW) for form in forms}
         word = min(narrow).lower()
         plain = {word, word.upper(), word.capitalize(), word.title()}
+        is_word = re.search(r"[^\W\d_]{3}", word) or (answers and word == "no")
         # One form such as AaBb shows that case has a meaning, also in AABB and aabb.
-        if len(narrow) == 1 or (re.search(r"[^\W\d_]{3}", word) and narrow <= plain):
+        if len(narrow) == 1 or (is_word and narrow <= plain):
             merged.update(dict.fromkeys(forms, max(forms, key=counts.__getitem__)))
     return {spelling: merged.get(spelling, spelling) for spelling in counts}
 
