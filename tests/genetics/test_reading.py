@@ -249,3 +249,20 @@ def test_the_command_refuses_a_mendelian_error_in_one_line(run):
     assert (status, out) == (1, "")
     assert error.splitlines()[-1].startswith("Error: This cannot be")
     assert "'3' is affected" in error
+
+
+@pytest.mark.parametrize(
+    ("header", "advice"),
+    [
+        ("Carrier status", "a column 'genotype'"),
+        ("afected", "Name it 'affected'"),
+        ("Affected (y/n)", "Name it 'affected'"),
+        ("genotypes", "Name it 'genotype'"),
+        ("panel result", "Name it 'panel'"),
+    ],
+)
+def test_a_column_that_bears_on_the_risks_is_not_left_out(header, advice):
+    family = Pedigree.read({"id": ["Ann"], "father": [""], "mother": [""], header: ["yes"]})
+    locus = Locus.recessive(0.02, tests={"panel": {"A/A": 0, "A/a": 0.9, "a/a": 0.99}})
+    with pytest.raises(kw.KnotworkError, match=advice):
+        family.risks(locus)

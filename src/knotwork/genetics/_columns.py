@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import TypeAlias, TypeVar
 
 from ..errors import KnotworkError, listing
@@ -121,6 +122,14 @@ def observations_for(
         return {name: parse(columns[header], header) for name, header in found.items()}
 
     tests, measurements = named_in(locus.tests, _results), named_in(locus.measurements, _numbers)
+    found = {**tests, **measurements}
+    absent = [name for name in (*locus.tests, *locus.measurements) if name not in found]
+    absent += ["affected"] * (not observations.affected) + ["genotype"] * (
+        not observations.genotypes
+    )
+    for header in headers.values():
+        if filled(columns[header]):
+            _refuse_finding(header, absent)
     if headers:
         warnings.warn(
             f"The family's table has {listing(headers.values())}, which the locus has no test or "
@@ -130,3 +139,20 @@ def observations_for(
     return replace(
         observations, tests=tests, measurements={**observations.measurements, **measurements}
     )
+
+
+def _refuse_finding(header: str, absent: list[str]) -> None:
+    """Refuse to leave out a column that plainly bears on the risks."""
+    for name in absent:
+        if plain(name) in re.split(r"[\W_]+", header.casefold())[:1] or get_close_matches(
+            plain(header), [plain(name)], cutoff=0.8
+        ):
+            raise KnotworkError(
+                f"The family's table has the column {header!r}. Name it {name!r} if it is that, "
+                "or else remove it."
+            )
+    if "carrier" in plain(header):
+        raise KnotworkError(
+            f"The risks cannot use the column {header!r}. Give what it says in a column "
+            "'genotype', with cells such as A/a, or give the locus a test of that name."
+        )
