@@ -6,13 +6,16 @@ from pathlib import Path
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
-def timed(work, repeats=1):
-    """The shortest time in seconds of `repeats` calls, and the last call's result."""
-    times = []
+def timed(work, repeats=1, wall=False):
+    """The shortest time in seconds of `repeats` calls, and the last call's result.
+
+    It is this process's CPU time, which other programs disturb least, unless `wall`.
+    """
+    clock, times = time.perf_counter if wall else time.process_time, []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 

@@ -113,7 +113,7 @@ def streaming(folder, name, net, target, rows):
         "impute": lambda: net.impute(frame, n_jobs=1),
         "sample": lambda: net.sample(BLOCK, n_jobs=1),
     }
-    library = {command: timed(work, 2) for command, work in library.items()}
+    library = {command: timed(work, 2, wall=True) for command, work in library.items()}
     start_up = min(process(*KNOTWORK, "sample", model, "-n", 1)[0] for _ in range(2))
     results = []
     for suffix in (".csv", ".parquet"):
@@ -126,7 +126,7 @@ def streaming(folder, name, net, target, rows):
                 *KNOTWORK, command, model, *arguments[command], "-o", output, "--jobs", 1
             )
             check(output, expected)
-            copying = timed(lambda a=output, b=copy: save(iter(batches_of(a)), b))[0]
+            copying = timed(lambda a=output, b=copy: save(iter(batches_of(a)), b), wall=True)[0]
             computing = block_seconds * rows / BLOCK
             results.append(
                 {

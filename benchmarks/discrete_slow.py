@@ -68,7 +68,7 @@ def without_evidence(path):
     times = []
     for threads in "12":
         os.environ["OMP_NUM_THREADS"] = threads
-        times.append(timed(lambda: ours(net, {}), 3)[0])
+        times.append(timed(lambda: ours(net, {}), 3, wall=True)[0])
     return row | {"two threads against one": times[0] / times[1]}
 
 

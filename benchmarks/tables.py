@@ -174,7 +174,8 @@ def threads(name, net):
         "sample": lambda n: net.sample(rows, n_jobs=n),
     }
     gains = {
-        title: timed(lambda job=job: job(1), 2)[0] / timed(lambda job=job: job(2), 2)[0]
+        title: timed(lambda job=job: job(1), 3, wall=True)[0]
+        / timed(lambda job=job: job(2), 3, wall=True)[0]
         for title, job in jobs.items()
     }
     return {"network": name, **gains}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import KnotworkError, TooLargeError, listing, suggestion
 
@@ -21,6 +22,11 @@ def is_missing(value: object) -> bool:
     if isinstance(value, float | np.floating):
         return math.isnan(value)
     return value is None or type(value).__name__ == "NAType"
+
+
+def gaps_in(column: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where an encoded column is unobserved: NaN among values, or -1 among states' positions."""
+    return np.isnan(column) if column.dtype.kind == "f" else column < 0
 
 
 def _check_name(name: object) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..factors import Density
+from ..variables import gaps_in
 from ._base import Columns, Floats, Indices
 from ._tree_kernels import Singles
 
@@ -33,7 +34,9 @@ class Donors:
         order: Indices,
     ):
         kept, self._owners = order[:_MOST_DONORS], owners
-        self._names = [name for name, cells in columns.items() if _gaps(cells).sum() < _ENOUGH_GAPS]
+        self._names = [
+            name for name, cells in columns.items() if gaps_in(cells).sum() < _ENOUGH_GAPS
+        ]
         self._cells = frame[self._names].iloc[kept]
         self._units = ranks.max(axis=1, initial=1.0).astype(np.float64)
         self._places = ranks[:, kept] / self._units[:, None]
@@ -47,7 +50,7 @@ class Donors:
         predict: Callable[[pd.DataFrame], Density],
     ) -> Density:
         """What `predict` gives for the frame, with the rows that have such gaps put right."""
-        naive, gaps = predict(frame), {name: _gaps(column) for name, column in columns.items()}
+        naive, gaps = predict(frame), {name: gaps_in(column) for name, column in columns.items()}
         needy = np.flatnonzero(np.any([gaps[name] for name in self._names], axis=0))
         if not len(needy):
             return naive
@@ -109,7 +112,3 @@ def _pooled(batch: Density, count: int) -> tuple[Floats, Floats, Floats]:
     masses = np.diff(below, axis=0, prepend=0.0, append=1.0).T.clip(1e-15)
     weights[apart] = masses[:, :, None] / shape[1]
     return weights, shift, scale
-
-
-def _gaps(column: NDArray[np.generic]) -> NDArray[np.bool_]:
-    return np.asarray(np.isnan(column) if column.dtype.kind == "f" else np.less(column, 0))

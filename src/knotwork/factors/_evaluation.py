@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import KnotworkError, listing, suggestion
 from ..memory import require_memory
 from ..splines import Basis, Pieces
-from ..variables import Discrete, Variable, is_missing, name_of
+from ..variables import Discrete, Variable, gaps_in, is_missing, name_of
 from ._categorical import Categorical
 from ._density import Density
 
@@ -76,7 +76,7 @@ def log_likelihood(conditional: "Conditional", table: Any) -> Floats:
         touched = entries[(cells * width + first[:, None])[:, :, None] + np.arange(order)]
         with np.errstate(divide="ignore"):
             out[block] = np.log(np.einsum("rk,rko,ro->r", shares, touched, heights)) + log_scale
-    out[_gaps(values)] = 0.0
+    out[gaps_in(values)] = 0.0
     return out
 
 
@@ -187,14 +187,10 @@ def _encoded(
             raise KnotworkError(
                 f"The conditional of {child.name!r} needs a column named {variable.name!r}."
             )
-        gaps = _gaps(encoded.columns[variable.name])
+        gaps = gaps_in(encoded.columns[variable.name])
         if variable is not child and gaps.any():
             raise KnotworkError(
                 f"Row {gaps.argmax()} has no value for {variable.name!r}, a parent of "
                 f"{child.name!r}. To leave a parent unobserved, ask a network."
             )
     return encoded.columns, encoded.rows
-
-
-def _gaps(column: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(np.isnan(column) if column.dtype.kind == "f" else column < 0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import KnotworkError
-from ..variables import Discrete, is_missing, name_of
+from ..variables import Discrete, gaps_in, is_missing, name_of
 from ._batches import component_plans, parts_of
 from ._engine import Engine
 from ._executing import Drawn, draw
@@ -61,7 +61,7 @@ def complete(
         for number, name in enumerate(flat.names):
             cells = part[name]
             _take_picks(findings, drawn, number, cells, random)
-            gaps = np.flatnonzero(np.isnan(cells) if number in flat.lines else cells < 0)
+            gaps = np.flatnonzero(gaps_in(cells))
             if len(gaps):
                 parents = [part[parent.name][gaps] for parent in flat.conditionals[number].given]
                 cells[gaps] = _from_table(flat, number, parents, len(gaps), random)

@@ -12,7 +12,9 @@ from ...errors import KnotworkError
 from ...variables import Continuous
 from ._arrays import Floats
 
-_NOISE = 1e-11  # Values this near, relative to their size, differ only by rounding error.
+# Values differ only by rounding error if they are this near for their size. In a column with a
+# large offset, they must also be near for its spread, or within a few of the last bits.
+_NOISE, _NOISE_IN_SPREAD, _LAST_BITS = 1e-11, 1e-9, 1e-15
 _FAR = 12.0  # A gap of so many times the spread of the values before it sets outliers apart.
 _FENCE = (-0.5, 0.5, -1.5, 1.5)  # In steps from a spike: a quadratic needs three intervals.
 _NEAR_END = 0.01  # Knots crowd no further toward an end within this share of the range.
@@ -40,7 +42,9 @@ class Values:
             points, weights = points[order], weights[present][order]
         if max(-points[0], points[-1]) > 1e150:
             raise KnotworkError(f"{name!r} has values beyond 1e150. Use larger units for it.")
-        apart = points[1:] - points[:-1] > np.maximum(_NOISE * np.abs(points[1:]), 1e-150)
+        sizes, spread = np.abs(points[1:]), points[-1] - points[0]
+        noise = np.clip(_NOISE_IN_SPREAD * spread, _LAST_BITS * sizes, _NOISE * sizes)
+        apart = points[1:] - points[:-1] > np.maximum(noise, 1e-150)
         starts = np.concatenate([[True], apart, [True]]).nonzero()[0]
         if len(starts) < 3:
             raise KnotworkError(
