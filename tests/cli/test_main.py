@@ -116,3 +116,11 @@ def test_a_terminal_gets_bars(knotwork, monkeypatch):
     assert lines[1:3] == ["  no   0.6000  " + "█" * 18, "  yes  0.4000  " + "█" * 12]
     # The density falls from 1.5 to 0.5, so the top line is full on the left and empty on the right.
     assert lines[6].startswith("  █") and lines[6].endswith(" ") and lines[8] == "  " + "█" * 48
+
+
+def test_an_interrupt_that_numba_has_wrapped_is_still_an_interrupt(knotwork, monkeypatch):
+    def query(*arguments):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("knotwork.networks.BayesianNetwork.query", query)
+    assert knotwork("query garden.json", status=130).notes == ["Interrupted."]
