@@ -83,3 +83,16 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="bad"):
         save(ax, path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["net.pdf", "net.png", "net.svg"])
+def test_a_file_that_does_not_fit_is_an_os_error(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    ax, limits = clinic().plot(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save(ax, tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
