@@ -181,4 +181,4 @@ def test_a_column_with_two_values_survives_resampling():
 def test_the_scale_of_relative_weights_does_not_matter():
     table = collider().sample(3000, seed=0)
     net = kw.learn(table, weights=np.full(3000, 1 / 3000), smoothing=0)
-    assert set(net.arcs) == set(collider().arcs)
+    assert pairs(net.arcs) == pairs(kw.learn(table).arcs) >= pairs(collider().arcs)

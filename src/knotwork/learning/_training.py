@@ -126,8 +126,9 @@ class Training:
         for name, column in self.columns.items():
             seen = np.flatnonzero(~gaps_in(column))
             kept = column[seen[part[seen] > 0]]
-            if not len(kept) or (isinstance(self.variables[name], Continuous) and not np.ptp(kept)):
-                extremes = seen[[column[seen].argmin(), column[seen].argmax()]] if len(seen) else []
+            enough = len(kept) and (isinstance(self.variables[name], Discrete) or np.ptp(kept))
+            if len(seen) and not enough:
+                extremes = seen[[column[seen].argmin(), column[seen].argmax()]]
                 part[extremes] = whole[extremes]
         return self.weighted(part), self.weighted(whole - part)
 

@@ -81,7 +81,7 @@ class Climber:
         """Bans that make the variable a root: the parents that each of some children loses."""
         parents, root = self.parents, {variable: self._everything}
         if parents[variable] != self._required[variable]:
-            yield root
+            yield self._chains_above(variable) | root
         # A wrong direction is paid for with extra arcs, which close triangles. Only there is it
         # worth also making the variable the one parent of its neighbours.
         near = parents[variable] | self._children[variable]
@@ -91,6 +91,21 @@ class Climber:
             yield dict.fromkeys(members(parents[variable]), others) | root
         for child in members(in_triangles & self._children[variable]):
             yield {child: others} | root
+
+    def _chains_above(self, variable: int) -> dict[int, int]:
+        """Bans that turn around each unbranched path from a root to one of the variable's parents.
+
+        Left as it is, such a path would meet the variable's reversed arc head on.
+        """
+        bans: dict[int, int] = {}
+        for parent in members(self.parents[variable]):
+            chain, link = {}, parent
+            while self.parents[link].bit_count() == 1:
+                chain[link] = self.parents[link]
+                link = chain[link].bit_length() - 1
+            if not self.parents[link]:
+                bans |= chain
+        return bans
 
     def _try(self, bans: dict[int, int]) -> bool:
         """Whether the graph improved. One that is as good is kept too, to cross plateaus."""
