@@ -109,16 +109,15 @@ class Search:
         return 2 * self._per_entry * sum(size**3 for size in self._sizes)
 
     def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
-        sketch = self._sketch if tuple(start) == self._constraints.required else None
-        if sketch:
-            start = sketch()._climbed(start, budget)
+        if self._sketch and tuple(start) == self._constraints.required:
+            start = self._sketch()._climbed(start, budget)
         with progress("Searching for arcs") as advance:
             climber = Climber(
                 self._scores, self._arc_price, self._constraints, start, budget, advance
             )
             climber.climb()
             unsettled = (1 << len(start)) - 1
-            if sketch:  # Only where the other rows changed something.
+            if self._sketch:  # The start has been shaken: only its changes are new.
                 unsettled = 0
                 for child, (old, new) in enumerate(zip(start, climber.parents, strict=True)):
                     if old != new:
