@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, serialize
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
@@ -32,6 +33,10 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Notice())
+
+# Numba calls this as a kernel returns an array. If it ran any Python code, a waiting Ctrl-C would
+# strike there and come out as a SystemError.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

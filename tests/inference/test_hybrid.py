@@ -164,3 +164,14 @@ def test_coin_tosses_give_the_beta_posterior(heads, tails):
         post["bias"].logpdf([1e-6, 0.5, 0.999]), exact.logpdf([1e-6, 0.5, 0.999]), rtol=1e-9
     )
     assert post["bias"].sf(0.85) == pytest.approx(exact.sf(0.85), rel=1e-8)
+
+
+def test_tiny_units_do_not_underflow():
+    bias, line = kw.Continuous("bias", (0, 1e-200)), kw.Basis([0, 1e-200], order=2)
+    tosses = [kw.Discrete(f"toss{k}", 2) for k in range(600)]
+    net = kw.BayesianNetwork(
+        [kw.Conditional(bias, table=[0.5, 0.5], bases={"bias": line})]
+        + [kw.Conditional(toss, [bias], np.eye(2), {"bias": line}) for toss in tosses]
+    )
+    post = net.query({toss: k % 2 for k, toss in enumerate(tosses)})
+    assert post.log_evidence == pytest.approx(2 * math.lgamma(301) - math.lgamma(602), rel=1e-10)

@@ -36,6 +36,7 @@ DONE, UNDERFLOW = -1, -2
 """What a run returns, unless it pauses: then it returns the step that the caller is to contract."""
 
 _RANGE = 1000  # Exponents within this are safe, with room for a float's precision.
+_LEAST_EXPONENT = -1074  # Of any float. A leaf whose bound is lower may have lost an entry.
 _HIGHEST_DEGREE = 800  # Above it a binomial coefficient leaves that range.
 _LIST = 1024  # The most index triples that are listed at a time.
 _WIDE, _PANEL = 1024, 1 << 15  # The most columns, and the most entries, of a packed panel.
@@ -138,6 +139,8 @@ def _advance(
             ranges[2 * t], ranges[2 * t + 1] = _load(
                 model, given, leaf, dims, rows, entries, scratch, logs
             )
+            if ranges[2 * t] < _LEAST_EXPONENT and not logs:
+                return UNDERFLOW
 
     for s in range(problem.step_start + resume, problem.step_stop):
         step = tape.steps[s]
@@ -290,7 +293,7 @@ def _load(
                     weight = 1.0 if leaf.kind == UNITY else weights[p]
                     entry = value + np.log(weight) if logs else value * weight
                     if entry == 0 and weight > 0 and not logs:
-                        return -4 * _RANGE, 0  # It underflowed. No rescaling is to hide that.
+                        return _LEAST_EXPONENT - 1, 0
                     for r in range(width):
                         entries[_U((p * terms + s) * width + r)] = entry
                 log_binomial += np.log((terms - 1 - s) / (s + 1))
