@@ -97,6 +97,13 @@ def test_independent_columns_get_no_arcs():
     assert kw.learn(pd.DataFrame(random.lognormal(size=(500, 5))).add_prefix("x")).arcs == ()
 
 
+@pytest.mark.parametrize(("states", "rows"), [(15, 400), (300, 3000)])
+def test_a_column_with_many_states_gains_no_continuous_parent_by_chance(states, rows):
+    random = np.random.default_rng(0)
+    table = {"code": random.integers(states, size=rows), "x": random.normal(size=rows)}
+    assert kw.learn(table, discrete="code").arcs == ()
+
+
 def test_a_short_wide_table_of_noise_gets_few_arcs():
     table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(100, 300))).add_prefix("x")
     assert len(kw.learn(table).arcs) <= 3

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..graphs import parents_first
+from ..variables import gaps_in
 from ._parameters import Parents
-from ._training import Columns, Training, gaps_in
+from ._training import Columns, Training
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 12
 _FORGOTTEN = 0.02

@@ -15,10 +15,10 @@ from ..errors import KnotworkError
 from ..factors import Categorical
 from ..networks import BayesianNetwork
 from ..tables import decode
-from ..variables import Discrete, Variable
+from ..variables import Discrete, Variable, gaps_in
 from ._em import Floats
 from ._learn import prepared, reasons
-from ._training import Training, gaps_in
+from ._training import Training
 from .search import checked_constraints
 
 _FEWEST_ROWS = 10

@@ -10,14 +10,9 @@ from numpy.typing import NDArray
 
 from ..errors import KnotworkError
 from ..tables import Encoded, encode
-from ..variables import Continuous, Discrete, Variable
+from ..variables import Continuous, Discrete, Variable, gaps_in
 
 Columns = dict[str, NDArray[Any]]
-
-
-def gaps_in(column: NDArray[Any]) -> NDArray[np.bool_]:
-    """Where an encoded column is missing."""
-    return np.isnan(column) if column.dtype.kind == "f" else column < 0
 
 
 @dataclass(frozen=True, eq=False)

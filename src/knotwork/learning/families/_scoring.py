@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._arrays import Column, Floats
-from ._counts import left_out_gain
+from ._counts import imaginary_rows, left_out_gain
 from ._regression import Regression, design
 from ._tally import Tally
 from ._trend import Trend
@@ -26,7 +26,11 @@ def quick_score(tallies: Sequence[Tally], whole: Column | slice, weights: Floats
     own, *codes = (tally.codes[whole].astype(np.intp) for tally in tallies)
     weights = weights[whole]
     rows = float(weights.sum())
-    alone = float((np.log(child.densities).take(own) * weights).sum())
+    if child.axis.continuous:
+        alone = float((np.log(child.densities).take(own) * weights).sum())
+    else:  # Left out in turn, as in the score of a discrete family that this is compared with.
+        counts = np.bincount(own, weights, child.axis.size).astype(np.float64)
+        alone = imaginary_rows(counts, child.axis.options)[1]
     if not parents or rows < 4:
         return alone - _PARENT_PRICE * len(parents)
     groupings = [_groups(parents, codes, rows / size) for size in (12, 8 * rows**0.4)]
