@@ -124,3 +124,9 @@ def test_an_interrupt_that_numba_has_wrapped_is_still_an_interrupt(knotwork, mon
 
     monkeypatch.setattr("knotwork.networks.BayesianNetwork.query", query)
     assert knotwork("query garden.json", status=130).notes == ["Interrupted."]
+
+
+def test_a_network_is_written_and_read_at_home(knotwork, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    knotwork("convert ~/garden.json ~/copy.json")
+    assert (tmp_path / "copy.json").read_text() == (tmp_path / "garden.json").read_text()

@@ -338,3 +338,22 @@ def test_a_question_mark_among_words_is_a_gap_unless_told_otherwise(tmp_path):
     (tmp_path / "t.csv").write_text("vote,age\nyes,1\n?,2\nnan,3\nno,4\n")
     assert read_table(tmp_path / "t.csv")["vote"].dropna().tolist() == ["yes", "no"]
     assert read_table(tmp_path / "t.csv", [])["vote"].tolist() == ["yes", "?", "nan", "no"]
+
+
+@pytest.mark.parametrize("code", ["-999", "-99.0"])
+def test_a_code_for_a_missing_number_is_asked_about(saved, code):
+    path = saved(f"a,b\n2,x\n{code},x\n-3,y\n{code},y\n")
+    with pytest.raises(FormatError, match=f"Line 3, column 'a': '{code}' may be a missing"):
+        read_table(path)
+    assert read_table(path, [code])["a"].dropna().tolist() == [2, -3]
+    assert read_table(path, [])["a"].min() == float(code)
+
+
+def test_a_number_like_such_a_code_is_kept_among_its_like(saved):
+    assert read_table(saved("a,b\n-99,x\n-80,x\n-99,y\n"))["a"].tolist() == [-99, -80, -99]
+
+
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n")
+    assert read_table("~/t.csv").shape == (1, 2)

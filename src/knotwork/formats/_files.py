@@ -105,7 +105,7 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
         raise KnotworkError(f"write() takes a network and then a path, not {net!r} first.")
     form = _writer_of(path)
     cautions: list[str] = []
-    with _naming(path), replacing(path) as draft:
+    with _naming(path), replacing(Path(path).expanduser()) as draft:
         # With no time stamp, one network always gives the same bytes.
         with gzip.GzipFile(draft, "wb", 6, mtime=0) if _zipped(path) else draft.open("wb") as file:
             size = 0
@@ -131,7 +131,7 @@ def check_writable(path: str | os.PathLike[str], variables: Iterable[Variable] =
     if variables := list(variables):
         with _naming(path):
             deque(form.lines(BayesianNetwork(map(_flat, variables)), []), maxlen=0)
-    with suppress(_TrialOverError), replacing(path):
+    with suppress(_TrialOverError), replacing(Path(path).expanduser()):
         raise _TrialOverError
 
 
@@ -153,7 +153,7 @@ def _writer_of(path: str | os.PathLike[str]) -> _Format:
         raise FormatError(
             f"{os.fspath(path)}: knotwork reads this format but does not write it. Save as .net."
         )
-    if Path(path).is_dir():
+    if Path(path).expanduser().is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     return form
 
@@ -197,7 +197,7 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def _contents(path: str | os.PathLike[str]) -> bytes:
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         if not _zipped(path):
             return _within_limit(file)
         import gzip

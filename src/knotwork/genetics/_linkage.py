@@ -63,7 +63,7 @@ def read_linkage(path: str, marker: int | None) -> list[Record]:
 
 def _lines(path: str) -> Lines:
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise KnotworkError("This is not text in UTF-8. Save it as that.") from None
     lines = {

@@ -20,7 +20,7 @@ _DENSITIES = (
 def read_locus(path: str | os.PathLike[str]) -> Locus:
     """See `Locus.read`."""
     try:
-        return _locus(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        return _locus(tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FormatError(
             f"{os.fspath(path)}: This is not TOML in UTF-8: {error}. A genotype needs quotes, as "

@@ -33,6 +33,7 @@ from ._signs import NAMES_PROBE, are_names, are_strays, is_id_name
 
 _NEVER_STATES = frozenset({"NaN", "nan", "#N/A", "<NA>", "\\N", "?"})
 _PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})
+_GAP_CODES = frozenset({-99, -999, -9999, -99999, -99.9, -999.9, -9999.9})
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,9 @@ class Interpreter:
                 if variable is not None or self._asks:
                     raise
                 values[column.name] = cells.table[column.name]
+        if self._asks and self._reading.missing is None:
+            for name in names:
+                _refuse_gap_codes(cells, name, values[name])
         return {name: values[name] for name in names}
 
     def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
@@ -276,6 +280,24 @@ class Interpreter:
 
 def _only_gaps(column: _Labels) -> bool:
     return {"", *_NEVER_STATES, *_PERHAPS_STATES}.issuperset(column.labels)
+
+
+def _refuse_gap_codes(cells: Cells, name: str, values: pa.Array) -> None:
+    """Refuse a number such as -999 that recurs, far below all the others."""
+    if values.type not in (pa.int64(), pa.float64()):
+        return
+    if (least := pc.min(values).as_py()) not in _GAP_CODES:
+        return
+    coded = pc.equal(values, least)
+    following = pc.min(values.filter(pc.invert(coded))).as_py()
+    if pc.sum(coded).as_py() > 1 and following is not None and following > least / 10:
+        row = pc.index(coded, True).as_py()
+        cell = tidy(cells.table[name][row].as_py())
+        raise FormatError(
+            f"{cells.where(row)}, column {name!r}: {cell!r} may be a missing value or a number. "
+            f"Use read_table(path, missing=[{cell!r}]) if it is missing, or "
+            "read_table(path, missing=[]) if it is a number."
+        )
 
 
 def _refuse_strays(column: _Labels) -> None:

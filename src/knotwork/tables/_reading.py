@@ -169,7 +169,7 @@ class _Source:
     def __init__(self, path: Path, reading: Reading, variables: Mapping[str, Variable]):
         if reading.decimal not in (None, *MARKS):
             raise KnotworkError(f"The decimal mark is '.' or ',', not {reading.decimal!r}.")
-        self._path, self._reading, self.variables = path, reading, variables
+        self._path, self._reading, self.variables = path.expanduser(), reading, variables
         self._format = format_of(path)
         self.is_text = self._format != "parquet"
         self._interpreter = Interpreter(reading, variables or None)
