@@ -357,3 +357,17 @@ def test_a_path_may_start_at_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "t.csv").write_text("a,b\n1,2\n")
     assert read_table("~/t.csv").shape == (1, 2)
+
+
+def test_a_code_is_missing_with_any_decimals_and_leaves_the_other_gaps(saved):
+    frame = read_table(saved("a,b\n1.5,x\n-999.00,NA\nNA,y\n-999,#N/A\n"), [-999])
+    assert frame.count().tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("given", "doubt"), [("-999", "NA"), ("NA", "-999")])
+def test_settling_one_doubt_does_not_hide_another(saved, given, doubt):
+    path = saved("a,b\n1,x\n-999,NA\n-999,y\n")
+    with pytest.raises(FormatError, match=f"'{doubt}' may be .* Add it to the missing values"):
+        read_table(path, [given])
+    assert read_table(path, [given, doubt]).count().tolist() == [1, 2]
+    assert read_table(path, [given, ""]).count().max() == 3

@@ -1,10 +1,12 @@
 """What the columns of a CSV file or a sheet hold: numbers, truth values or text, and gaps."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -93,7 +95,10 @@ class Interpreter:
     def __init__(self, reading: Reading, variables: Mapping[str, Variable] | None):
         self._reading, self._variables = reading, variables or {}
         self._asks = variables is None  # Otherwise no other column than theirs is used.
-        self._missing = frozenset(reading.missing or ())
+        self._missing = frozenset(chain.from_iterable(map(_forms, reading.missing or ())))
+        given = set() if reading.missing is None else {x.lower() for x in reading.missing or [""]}
+        # A code such as -999 says nothing about NA, and NA says nothing about such a code.
+        self._knows_words, self._knows_codes = bool(given & MISSING_NUMBERS), "" in given
         self._marks: set[str] = set()  # The decimal marks that some column proves.
         self._gaps: set[str] = set()  # How numeric columns spell a gap.
 
@@ -124,9 +129,9 @@ class Interpreter:
                 if variable is not None or self._asks:
                     raise
                 values[column.name] = cells.table[column.name]
-        if self._asks and self._reading.missing is None:
+        if self._asks and not self._knows_codes:
             for name in names:
-                _refuse_gap_codes(cells, name, values[name])
+                self._refuse_gap_codes(cells, name, values[name])
         return {name: values[name] for name in names}
 
     def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
@@ -159,11 +164,7 @@ class Interpreter:
             return numbers
         if name not in self._variables and are_names(text[:NAMES_PROBE].to_pylist()):
             text = pc.utf8_trim_whitespace(text)
-            gaps = (
-                {""}
-                if self._reading.missing is not None
-                else {"", *_NEVER_STATES, *_PERHAPS_STATES}
-            )
+            gaps = {""} if self._knows_words else {"", *_NEVER_STATES, *_PERHAPS_STATES}
             return pc.if_else(pc.is_in(text, pa.array(gaps)), None, text)
         return None
 
@@ -237,7 +238,7 @@ class Interpreter:
         numeric = not any(isinstance(state, str) for state in variable.states)
         if numeric and label.lower() in MISSING_NUMBERS:
             return MISSING
-        if self._reading.missing is None and label in _NEVER_STATES | _PERHAPS_STATES:
+        if not self._knows_words and label in _NEVER_STATES | _PERHAPS_STATES:
             return MISSING
         found = set(match_states(variable, list(readings(label)))) - {UNKNOWN}
         return found.pop() if len(found) == 1 else UNKNOWN
@@ -266,38 +267,48 @@ class Interpreter:
 
     def _text_gaps(self, column: _Labels) -> frozenset[str]:
         """The spellings that are gaps in a column of text."""
-        if self._reading.missing is not None:
+        if self._knows_words:
             return frozenset()
         doubts = _PERHAPS_STATES - self._gaps
         if doubt := next((label for label in column.labels if label in doubts), None):
-            raise column.error(
-                np.array(column.labels) == doubt,
-                f"may be a missing value or a state. Use read_table(path, missing=[{doubt!r}]) if "
-                "it is missing, or read_table(path, missing=[]) if it is a state.",
-            )
+            raise column.error(np.array(column.labels) == doubt, self._doubt(doubt, "a state"))
         return _NEVER_STATES | (_PERHAPS_STATES & self._gaps)
+
+    def _refuse_gap_codes(self, cells: Cells, name: str, values: pa.Array) -> None:
+        """Refuse a number such as -999 that recurs, far below all the others."""
+        if values.type not in (pa.int64(), pa.float64()):
+            return
+        if (least := pc.min(values).as_py()) not in _GAP_CODES:
+            return
+        coded = pc.equal(values, least)
+        following = pc.min(values.filter(pc.invert(coded))).as_py()
+        if pc.sum(coded).as_py() > 1 and following is not None and following > least / 10:
+            row = pc.index(coded, True).as_py()
+            cell = tidy(cells.table[name][row].as_py())
+            raise FormatError(
+                f"{cells.where(row)}, column {name!r}: {cell!r} {self._doubt(cell, 'a number')}"
+            )
+
+    def _doubt(self, cell: str, other: str) -> str:
+        if self._missing:
+            advice = f"Add it to the missing values if it is one, or add '' if it is {other}."
+        else:
+            advice = (
+                f"Use read_table(path, missing=[{cell!r}]) if it is missing, or "
+                f"read_table(path, missing=[]) if it is {other}."
+            )
+        return f"may be a missing value or {other}. {advice}"
+
+
+def _forms(missing: str) -> list[str]:
+    """The ways to write a mark of a gap. Programs put decimals on a code such as -999."""
+    if not (whole := re.fullmatch(r"(-?\d+)(?:[.,]0+)?", missing)):
+        return [missing]
+    return [whole[1], missing, *(f"{whole[1]}{m}{'0' * n}" for m in MARKS for n in range(1, 7))]
 
 
 def _only_gaps(column: _Labels) -> bool:
     return {"", *_NEVER_STATES, *_PERHAPS_STATES}.issuperset(column.labels)
-
-
-def _refuse_gap_codes(cells: Cells, name: str, values: pa.Array) -> None:
-    """Refuse a number such as -999 that recurs, far below all the others."""
-    if values.type not in (pa.int64(), pa.float64()):
-        return
-    if (least := pc.min(values).as_py()) not in _GAP_CODES:
-        return
-    coded = pc.equal(values, least)
-    following = pc.min(values.filter(pc.invert(coded))).as_py()
-    if pc.sum(coded).as_py() > 1 and following is not None and following > least / 10:
-        row = pc.index(coded, True).as_py()
-        cell = tidy(cells.table[name][row].as_py())
-        raise FormatError(
-            f"{cells.where(row)}, column {name!r}: {cell!r} may be a missing value or a number. "
-            f"Use read_table(path, missing=[{cell!r}]) if it is missing, or "
-            "read_table(path, missing=[]) if it is a number."
-        )
 
 
 def _refuse_strays(column: _Labels) -> None:

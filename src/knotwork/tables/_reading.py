@@ -43,8 +43,8 @@ def read_table(
     The encoding, the separator, the decimal mark and the header are found from the file. Where it
     leaves a doubt, the error says which argument settles it.
 
-    - `missing`: text that marks a missing cell in any column. Once it is given, no other text does
-      in a column of text, so `missing=[]` makes `NA` a state.
+    - `missing`: text that marks a missing cell in any column. If it is empty or names a usual
+      mark such as `?`, no other text does in a column of text: `missing=[]` makes `NA` a state.
     - `decimal`: "." or ",", for a file in which 1,234 could be either.
     - `discrete`: columns of labels, in which a word among numbers is no mistake.
     - `sheet`: the name of a workbook's sheet.
