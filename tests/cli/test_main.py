@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -98,13 +99,19 @@ def test_an_interrupted_run_leaves_the_old_file(knotwork, stop):
     knotwork("sample garden.json -n 1")
     Path("out.csv").write_text("old")
     command = [*PROCESS, "sample", "garden.json", "-n", "100000000", "-o", "out.csv"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not any(
-            p.stat().st_size for p in Path().glob(".*/out.csv")
-        ):
-            time.sleep(0.02)
-        process.send_signal(stop)
-        assert (process.stderr.read(), process.wait()) == (b"Interrupted.\n", 130)
+    # A shell's background job ignores SIGINT, and its children would too.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
+        try:
+            while process.poll() is None and not any(
+                p.stat().st_size for p in Path().glob(".*/out.csv")
+            ):
+                time.sleep(0.02)
+            process.send_signal(stop)
+            errors = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert (errors, process.returncode) == (b"Interrupted.\n", 130)
     assert Path("out.csv").read_text() == "old"
     assert sorted(map(str, Path().iterdir())) == ["garden.json", "out.csv"]
 
