@@ -116,6 +116,18 @@ def test_an_interrupted_run_leaves_the_old_file(knotwork, stop):
     assert sorted(map(str, Path().iterdir())) == ["garden.json", "out.csv"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+def test_arrow_reserves_no_address_space_under_a_cap():
+    script = (
+        "import atexit, resource, knotwork.cli\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))\n"
+        "atexit.register(lambda: print(__import__('pyarrow').default_memory_pool().backend_name))\n"
+        "knotwork.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True)
+    assert done.stdout.split()[-1] == b"system"
+
+
 def test_a_terminal_gets_bars(knotwork, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("NO_COLOR", "1")

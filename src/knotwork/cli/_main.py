@@ -74,9 +74,19 @@ def main() -> NoReturn:
         ):  # A label may not exist in the terminal's encoding.
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
+    _spare_address_space()
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)
+
+
+def _spare_address_space() -> None:
+    """Arrow's own allocator reserves a gigabyte, all of which counts against `ulimit -v`."""
+    if sys.platform != "win32":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def run(arguments: Sequence[str]) -> int:
