@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from knotwork.saving import replacing
@@ -31,3 +33,8 @@ def test_a_missing_folder_is_named(tmp_path):
         replacing(tmp_path / "absent/x.csv"),
     ):
         pass
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError, match=r"big\.csv"), replacing(tmp_path / "big.csv"):
+        raise OSError(errno.ENOSPC, "No space left on device")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, serialize
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 
@@ -25,7 +25,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("knotwork."):
             logging.getLogger(__name__).info(
-                "compiling the code that this needs. It is kept, so later runs start sooner."
+                "compiling the code that this needs. Later runs will load it from disk."
             )
 
     def on_end(self, ended: Any) -> None:
@@ -39,12 +39,25 @@ event.register("numba:compile", _Notice())
 serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
+class _ReadOnly(CompileResultCacheImpl._locator_classes[1]):  # type: ignore[misc]
+    """The folder beside the source, which may have been filled before it became read-only."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Places(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnly)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, which here loads a kernel without setting up the compiler.
 
     That set-up imports SciPy and much else, and takes longer than all the rest of a first query.
     Compiled code needs only the runtime, and the compiler sets itself up when it is needed.
     """
+
+    _impl_class = _Places
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
@@ -54,7 +67,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
             super().save_overload(signature, compiled)
-        except OSError:  # A full disk. The index is written first, and must not lead to older code.
+        except OSError:  # Full or read-only. The index goes first, and must not lead to older code.
             with suppress(OSError):
                 Path(self._cache_file._index_path).unlink()
 
@@ -64,7 +77,7 @@ def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(
         nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True, **options
     )(function)
-    # Numba raises this when no folder is writable. Each process then compiles for itself.
+    # Numba raises this for a function with no source file. Each process then compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast("Function", compiled)

@@ -1,5 +1,6 @@
 """Files are written whole or not at all."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -18,9 +19,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     with folder:
         draft = Path(folder.name, Path(path).name)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EFBIG):  # Say which file did not fit.
+                error.filename = os.fspath(path)
+            raise
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
