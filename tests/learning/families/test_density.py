@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -66,6 +66,7 @@ def test_units_and_offset_change_nothing(name, scale, offset):
         max_size=60,
     ).filter(lambda x: np.ptp(x) > 1e-3 * np.abs(x).max() > 1e-50)
 )
+@example([6.661338147750939e-16, -2.0, 0.0])
 def test_any_column_gives_a_proper_density(x):
     density = kw.fit_density(x)
     assert np.isfinite(density.logpdf([*x, 1e12])).all()

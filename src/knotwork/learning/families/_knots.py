@@ -109,7 +109,8 @@ class Values:
         nearer end, since a quantity's errors often shrink with its size. No cut comes nearer a
         knot than the resolution.
         """
-        knots, step = [low, high], self.resolution
+        # Any nearer, and two knots would be one place on the scale from `low` to `high`.
+        knots, step = [low, high], max(self.resolution, 1e-13 * (high - low))
         for spike in spikes:
             for offset in _FENCE:
                 knot = float(spike + offset * step)
