@@ -24,7 +24,7 @@ def browser():
 def visit(browser):
     """Opens an explorer's page. A script error or a request to another site fails the test."""
     page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda event: faults.append(event))
     page.on("console", lambda note: "Policy" in note.text and faults.append(note.text))
 
     def visit(explorer, fragment="", ready=True):
