@@ -398,7 +398,7 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
         problem.tensor_start = tensor_count
         # Rows side by side fill the vector units, unless the steps are large enough to do so.
         large = dense > 2000 * count and not len(forward.triples[0])
-        in_cache = min(MOST_BLOCK, max(8, (1 << 13) // work * 8))
+        in_cache = min(MOST_BLOCK, max(8, (1 << 15) // work * 8))
         problem.block = 1 if large or work > 1 << 18 else in_cache
         step_count += count
         tensor_count += len(own) + count

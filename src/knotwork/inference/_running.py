@@ -298,12 +298,14 @@ def _load(
                         entries[_U((p * terms + s) * width + r)] = entry
                 log_binomial += np.log((terms - 1 - s) / (s + 1))
             return (0, 0) if logs else _exponents(entries, 0, len(entries), width)
+        codes = scratch.offsets[0]
+        for r in range(width):
+            codes[r] = given.codes[_U(rows[r]), _U(leaf.source)]
         for state in range(variable.size):
             weight = weights[state]
             measure |= weight != 1.0 and weight != 0.0
-            for r in range(width):
-                code = given.codes[_U(rows[r]), _U(leaf.source)]
-                entries[_U(state * width + r)] = weight if code < 0 or code == state else 0.0
+            for r in range(width):  # A product and not a branch, which would be a coin toss.
+                entries[_U(state * width + r)] = weight * ((codes[r] < 0) | (codes[r] == state))
     else:
         for i in range(len(entries)):
             entries[i] = 1.0
@@ -346,7 +348,7 @@ def _transfer(
         order, column = axis.order, model.variables[axis.variable].column
         for r in range(width):
             code = given.codes[_U(rows[r]), _U(axis.variable)]
-            present[r] = present[r] if code >= 0 else 0.0
+            present[r] *= code >= 0
             code = max(code, 0)
             if order == 0:
                 starts[r] += code * axis.stride
@@ -538,6 +540,14 @@ def _apply(
             work[_U(out + outs[k])] += work[_U(a + lefts[k])] * work[_U(b + rights[k])]
         return
     whole = run - run % LANES
+    if moving == 7 and whole == run and not (logs or maximum):  # Rows side by side, most often.
+        for k in range(len(outs)):
+            o, i, j = out + outs[k] * width, a + lefts[k] * width, b + rights[k] * width
+            stop = o + run
+            while o < stop:
+                add_products(work, o, (i,), (j,))
+                o, i, j = o + LANES, i + LANES, j + LANES
+        return
     for k in range(len(outs)):
         o, i, j = out + outs[k] * width, a + lefts[k] * width, b + rights[k] * width
         if logs or maximum:

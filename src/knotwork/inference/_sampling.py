@@ -19,7 +19,7 @@ from ._parallel import in_order
 from ._picking import pick
 from ._planning import choose, request
 
-_CHUNK_ROWS, _CHUNK_CELLS = 1 << 15, 1 << 22
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 16, 1 << 22
 _CHUNKS_A_WAVE = 16  # Drawn before any is handed on, which bounds the memory of a stream.
 
 
@@ -90,6 +90,11 @@ def _chunk(engine: Engine, evidence: Mapping[Any, Any], rows: int, seed: Any) ->
         else:
             parents = [columns[parent.name] for parent in flat.conditionals[number].given]
             columns[name] = _from_table(flat, number, parents, rows, random)
+    # Narrowed here, on this thread, so that there is less for the caller's thread to gather.
+    sizes = flat.model.variables["size"].tolist()
+    for number, name in enumerate(flat.names):
+        if sizes[number] < 128 and number not in flat.lines:
+            columns[name] = columns[name].astype(np.int8)
     return columns
 
 
