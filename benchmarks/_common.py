@@ -1,5 +1,6 @@
 """What the suites share: the data folder, a clock and a table printer."""
 
+import multiprocessing
 import time
 from pathlib import Path
 
@@ -33,3 +34,12 @@ def _cell(value):
     if not isinstance(value, float):
         return str(value)
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def apart(work, *arguments, seconds=None):
+    """The result from a new process, or None if it takes too long."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(work, arguments).get(seconds)
+        except multiprocessing.TimeoutError:
+            return None

@@ -13,6 +13,8 @@ import knotwork as kw
 from ._agrum import to_agrum
 from ._common import SHARED, print_table, timed
 
+PATIENCE = 10  # Seconds after which the peer gets no more cases. On link, one can take minutes.
+
 
 def cases_for(net, count):
     """Evidence at sampled values. The first case is for warming up."""
@@ -55,7 +57,8 @@ def first_answers(path, evidence):
 
         mine = timed(lambda: ours(kw.read(plain), evidence), 2)[0]
         try:
-            return timed(peer, 2)[0] / mine
+            seconds = timed(peer)[0]
+            return (seconds if seconds > 1 else min(seconds, timed(peer)[0])) / mine
         except gum.GumException:  # Its reader refuses some labels.
             return "unread"
 
@@ -63,12 +66,18 @@ def first_answers(path, evidence):
 def compare(path):
     net = kw.read(path)
     operations = net.cost().operations
-    cases = cases_for(net, 200 if operations < 1e5 else 20 if operations < 1e7 else 8)
-    mine, answers = mean_time(lambda evidence: ours(net, evidence), cases)
+    cases = cases_for(net, 100 if operations < 1e5 else 20)
     peer = to_agrum(net)
     # Shafer-Shenoy builds whole cliques, which on the largest networks takes minutes and gigabytes.
     kinds = [gum.LazyPropagation, gum.ShaferShenoyInference][: 1 + (net.clique_tree().size < 1e7)]
     engines = [kind(peer) for kind in kinds]
+    spent = 0.0
+    for count, case in enumerate(cases, 1):  # A trial run, to see how many cases there is time for.
+        spent += timed(lambda case=case: theirs(engines[0], net.variables, case))[0]
+        if spent > PATIENCE and count > 1:
+            break
+    cases = cases[:count]
+    mine, answers = mean_time(lambda evidence: ours(net, evidence), cases)
     best, expected = min(
         (
             mean_time(lambda e, engine=engine: theirs(engine, net.variables, e), cases)
@@ -78,11 +87,12 @@ def compare(path):
     )
     return {
         "network": path.name.split(".")[0],
+        "cases": len(answers),
         "knotwork, ms": mine * 1e3,
         "pyAgrum, ms": best * 1e3,
         "ratio": best / mine,
         "largest difference": largest_error(answers, expected),
-        "ratio with reading": first_answers(path, cases[1]),
+        "ratio with reading": first_answers(path, cases[0]),
     }
 
 

@@ -1,27 +1,15 @@
-"""All marginals beside compiled-knowledge, which needs Python 3.12, and the largest networks."""
+"""All marginals beside compiled-knowledge, which needs Python 3.12."""
 
-import multiprocessing
-import os
-import resource
 from importlib.util import find_spec
 
 import numpy as np
 
 import knotwork as kw
 
-from ._common import SHARED, print_table, timed
+from ._common import SHARED, apart, print_table
 from .discrete import cases_for, largest_error, mean_time, ours
 
-PATIENCE = 60  # Seconds for the peer to compile one network.
-
-
-def apart(work, *arguments, seconds=None):
-    """The result from a new process, or None if it takes too long."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        try:
-            return pool.apply_async(work, arguments).get(seconds)
-        except multiprocessing.TimeoutError:
-            return None
+PATIENCE = 40  # Seconds for the peer to compile one network.
 
 
 def beside_compiled_knowledge(path):
@@ -57,26 +45,7 @@ def beside_compiled_knowledge(path):
     }
 
 
-def without_evidence(path):
-    net = kw.read(path)
-    ours(kw.read(SHARED / "networks/asia.bif.gz"), {})
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    row = {"first answer, s": timed(lambda: ours(net, {}))[0]}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    row |= {"process, MiB": peak / 1024, "query, MiB": (peak - before) / 1024}
-    row["predicted, MiB"] = net.cost().memory / 2**20
-    times = []
-    for threads in "12":
-        os.environ["OMP_NUM_THREADS"] = threads
-        times.append(timed(lambda: ours(net, {}), 3, wall=True)[0])
-    return row | {"two threads against one": times[0] / times[1]}
-
-
 def main():
-    paths = [SHARED / f"networks/{name}.bif.gz" for name in ("link", "munin1", "barley")]
-    paths += [SHARED / f"uai/{name}.uai.gz" for name in ("linkage_16", "ObjectDetection_74")]
-    rows = [{"network": p.name.split(".")[0], **apart(without_evidence, p)} for p in paths]
-    print_table("The largest networks: all marginals with no evidence", rows)
     if find_spec("ck") is None:
         print("\ncompiled-knowledge is not installed. It needs Python 3.12 or later.")
         return
