@@ -1,4 +1,5 @@
 import math
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -175,3 +176,15 @@ def test_tiny_units_do_not_underflow():
     )
     post = net.query({toss: k % 2 for k, toss in enumerate(tosses)})
     assert post.log_evidence == pytest.approx(2 * math.lgamma(301) - math.lgamma(602), rel=1e-10)
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_steps_cut_among_threads_give_the_same_densities(seed):
+    _, net, evidence = case(seed)
+    whole = net.query(evidence).marginals()
+    with patch("knotwork.inference._executing._LARGE_STEP", 8):
+        cut = kw.BayesianNetwork(net.conditionals).query(evidence).marginals()
+    for name, found in cut.items():
+        field = "weights" if isinstance(found, kw.Density) else "probabilities"
+        assert_allclose(getattr(found, field), getattr(whole[name], field), rtol=1e-12)

@@ -16,7 +16,8 @@ from ._planning import Plan
 from ._running import DONE, Results, Space, space_for
 
 _NEVER = 1 << 62
-_LARGE_STEP = 1 << 20  # Operations that are worth waking a thread for.
+_SMALL_PLAN = 1 << 20  # Operations.
+_LARGE_STEP = 1 << 24  # Operations that are worth waking a thread for.
 _PART = 1 << 26  # Operations between two chances to notice Ctrl-C.
 _LEAST_PARTS = 4
 _NOTHING = np.empty(0)
@@ -89,7 +90,7 @@ class Answering:
         self._shape = 1, int(slots[-1])
         # A small plan that runs again and again keeps its working memory, and skips all checks.
         self._idle: list[Space] = []
-        self._small = len(plans) == 1 and self.operations < _LARGE_STEP
+        self._small = len(plans) == 1 and self.operations < _SMALL_PLAN
         self._has_run = False
         self.bytes_kept = sum(plan.memory - 8 * plan.room * (not self._small) for plan in plans)
 

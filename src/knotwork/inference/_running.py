@@ -159,6 +159,8 @@ def _advance(
                         work, tensors[t], width, scales, counted
                     )
             ranges[2 * step.out], ranges[2 * step.out + 1] = low, high
+        if step.operations >= pause and not (step.sparse or step.shift):
+            return s
         out = tensors[step.out].start * width
         a, b = tensors[step.a].start * width, tensors[step.b].start * width
         nothing = -np.inf if logs else 0.0
@@ -190,8 +192,6 @@ def _advance(
                     b + width * _on_piece(step, step.b_role, pieces, p, shift),
                     width, logs, scratch,
                 )  # fmt: skip
-        elif step.operations >= pause:
-            return s
         else:
             _contract(
                 work, tape.dims[step.start : step.stop], step, out, a, b, width, logs, scratch
@@ -348,7 +348,7 @@ def _transfer(
         order, column = axis.order, model.variables[axis.variable].column
         for r in range(width):
             code = given.codes[_U(rows[r]), _U(axis.variable)]
-            present[r] *= code >= 0
+            present[r] = present[r] if code >= 0 else 0.0
             code = max(code, 0)
             if order == 0:
                 starts[r] += code * axis.stride
@@ -422,6 +422,11 @@ def contract_part(
     work: Floats, dims: Ints, step: Records, at: Ints, logs: bool, scratch: Scratch
 ) -> None:
     """Contract part of the step at which a run paused, from offsets `at` of out, a and b."""
+    extent = 1
+    for d in range(len(dims)):
+        extent += (dims[d, 0] - 1) * dims[d, 1 + step.out_role]
+    for i in range(extent):
+        work[_U(at[0] + i)] = -np.inf if logs else 0.0
     _contract(work, dims, step, at[0], at[1], at[2], 1, logs, scratch)
 
 
