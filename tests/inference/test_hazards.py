@@ -261,3 +261,22 @@ def test_the_cache_of_plans_is_bounded():
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] < 1.2 * held[0]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_log_evidence_is_right_after_all_marginals_of_a_network_with_one_leaf(seed):
+    rng = np.random.default_rng(seed)
+    places = list(itertools.product(range(7), repeat=2))
+    names = rng.permutation(len(places))
+    cells = {
+        at: kw.Discrete(f"c{name}", int(rng.integers(3, 7)))
+        for at, name in zip(places, names, strict=True)
+    }
+    conditionals = [kw.Conditional(kw.Discrete("apart", 2), table=[0.25, 0.75])]
+    for (x, y), cell in cells.items():
+        given = [cells[at] for at in ((x - 1, y), (x, y - 1)) if at in cells]
+        table = rng.dirichlet(np.ones(len(cell)), [len(parent) for parent in given])
+        conditionals.append(kw.Conditional(cell, given, table))
+    post = kw.BayesianNetwork(conditionals).query({"apart": 0})
+    post.marginals()
+    assert post.log_evidence == pytest.approx(math.log(0.25), abs=1e-12)

@@ -146,7 +146,8 @@ class Planner:
                 left = left & ~own
                 if drafts[-1][0].cost > _OUT_OF_REACH:  # Refuse now, not after every other leaf.
                     return []
-        return drafts if budget >= 0 else []
+        # A lone draft is `whole` over again, but without the tables that are fully observed.
+        return drafts if budget >= 0 and len(drafts) > 1 else []
 
     @_remembered
     def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
