@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import ImpossibleEvidenceError, KnotworkError, listing
 from ..splines import Pieces
-from ..variables import Continuous, Discrete, is_missing, look_up
+from ..variables import Continuous, Discrete, is_missing, look_up, name_of
 from ._evidence import Evidence, Interval, Likelihood, OneOf
 from ._flat import FlatNetwork
 from ._layout import Floats, Given
@@ -71,6 +71,12 @@ class Findings:
         many.given = Given(tables, bands, weights, np.ascontiguousarray(by_variable.T), fractions)
         return many
 
+    def by_name(self) -> dict[str, Any]:
+        """The evidence by name, without what is unobserved."""
+        return {
+            name_of(key): found for key, found in self.evidence.items() if not is_missing(found)
+        }
+
     def pattern(self) -> Pattern:
         """The key under which the plans for one row of findings are kept."""
         return (self.given.codes < 0).tobytes(), tuple(sorted(self.soft))
@@ -85,11 +91,7 @@ class Findings:
 
     def impossible(self) -> ImpossibleEvidenceError:
         """The error to raise when this evidence has probability zero."""
-        pairs = [
-            (self.flat.names[look_up(self.flat.numbers, key)], value)
-            for key, value in self.evidence.items()
-        ]
-        shown = [f"{name}={value!r}" for name, value in pairs if not is_missing(value)]
+        shown = [f"{name}={value!r}" for name, value in self.by_name().items()]
         if not shown:
             return ImpossibleEvidenceError("The product of the factors is zero everywhere.")
         more = f" and {len(shown) - 12:,} more" if len(shown) > 12 else ""

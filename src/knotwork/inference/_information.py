@@ -22,8 +22,7 @@ def information(
     posterior: "Posterior", target: Named, candidates: Named | Iterable[Named] | None
 ) -> dict[str, float]:
     """See `Posterior.information`."""
-    variables = posterior._engine.flat.by_name
-    name = look_up(variables, target).name
+    name = look_up(posterior.variables, target).name
     if candidates is None:
         before = {key: value for key, value in posterior.marginals().items() if key != name}
     else:

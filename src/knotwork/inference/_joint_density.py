@@ -35,12 +35,17 @@ class JointDensity:
 
     def __init__(self, posterior: "Posterior", names: Sequence[str]):
         self._posterior = posterior
-        self._variables = {name: posterior._engine.flat.by_name[name] for name in names}
+        self._variables = {name: posterior.variables[name] for name in names}
 
     @property
     def variables(self) -> tuple[Variable, ...]:
         """The variables, in the order asked."""
         return tuple(self._variables.values())
+
+    @property
+    def posterior(self) -> "Posterior":
+        """The posterior of the whole network, of which this is a part."""
+        return self._posterior
 
     def pdf(self, table: Any) -> Floats:
         """The density in each row of a table."""

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import ImpossibleEvidenceError
+from ..parallel import in_order
 from ..tables import decode, encode, row_name
 from ._batches import log_likelihood, rows_a_part
 from ._engine import Engine
 from ._findings import Findings
 from ._ignoring import IgnoredCells
 from ._layout import Flags
-from ._parallel import in_order
 
 Invalid = Literal["raise", "missing"]
 Result = TypeVar("Result")
@@ -84,7 +84,7 @@ def each_part(
     starts = range(0, max(len(frame), 1), step)
     jobs = ((work, engine, frame.iloc[at : at + step], at, invalid, unread) for at in starts)
     results, cells, rows = [], Counter[str](), 0
-    for result, ignored, blanked in in_order(_work_on, jobs, len(starts), n_jobs):
+    for result, ignored, blanked in in_order(_work_on, jobs, n_jobs, len(starts) > 1):
         results.append(result)
         cells.update(ignored)
         rows += blanked

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import KnotworkError, TooLargeError, listing
 from ..factors import Categorical, Density, Factor
-from ..variables import Discrete, Named, is_missing, look_up, name_of, names_of
+from ..variables import Discrete, Named, Variable, look_up, name_of, names_of
 from ._engine import Engine
 from ._evidence import Evidence
 from ._findings import Findings
@@ -55,8 +55,12 @@ class Posterior:
     @property
     def evidence(self) -> Mapping[str, Any]:
         """The findings that this is conditioned on, by name."""
-        found = self._findings.evidence.items()
-        return MappingProxyType({name_of(k): value for k, value in found if not is_missing(value)})
+        return MappingProxyType(self._findings.by_name())
+
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        """Each variable of the network by name, observed or not."""
+        return MappingProxyType(self._engine.flat.by_name)
 
     @property
     def log_evidence(self) -> float:

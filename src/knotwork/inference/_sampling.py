@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import KnotworkError
-from ..variables import Discrete, gaps_in, is_missing, name_of
+from ..parallel import in_order
+from ..variables import Discrete, gaps_in
 from ._batches import component_plans, parts_of
 from ._engine import Engine
 from ._executing import Drawn, draw
 from ._findings import Findings
 from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Floats
-from ._parallel import in_order
 from ._picking import pick
 from ._planning import choose, request
 
@@ -37,7 +37,7 @@ def sample(
             (engine, findings.evidence, min(step, count - start), random.integers(1 << 63, size=2))
             for start in starts
         ]
-        yield from in_order(_chunk, jobs, len(jobs), n_jobs)
+        yield from list(in_order(_chunk, jobs, n_jobs, len(jobs) > 1))
 
 
 def complete(
@@ -71,7 +71,7 @@ def complete(
 def _chunk(engine: Engine, evidence: Mapping[Any, Any], rows: int, seed: Any) -> dict[str, Any]:
     flat, random = engine.flat, np.random.default_rng(seed)
     findings = Findings(flat, evidence)
-    known = {name_of(key): value for key, value in evidence.items() if not is_missing(value)}
+    known = findings.by_name()
     drawn = None
     if known or not flat.directed:
         answering = engine.planner.drawing(findings.pattern(), ())
