@@ -341,16 +341,11 @@ def test_a_question_mark_among_words_is_a_gap_unless_told_otherwise(tmp_path):
 
 
 @pytest.mark.parametrize("code", ["-999", "-99.0"])
-def test_a_code_for_a_missing_number_is_asked_about(saved, code):
+def test_a_code_for_a_missing_number_is_asked_about_before_learning(saved, code):
     path = saved(f"a,b\n2,x\n{code},x\n-3,y\n{code},y\n")
-    with pytest.raises(FormatError, match=f"Line 3, column 'a': '{code}' may be a missing"):
-        read_table(path)
-    assert read_table(path, [code])["a"].dropna().tolist() == [2, -3]
-    assert read_table(path, [])["a"].min() == float(code)
-
-
-def test_a_number_like_such_a_code_is_kept_among_its_like(saved):
-    assert read_table(saved("a,b\n-99,x\n-80,x\n-99,y\n"))["a"].tolist() == [-99, -80, -99]
+    with pytest.raises(KnotworkError, match=r"Line 3, column 'a': -99+ may mark a missing"):
+        infer_variables(read_table(path, numbered=True))
+    assert read_table(path, [int(float(code))])["a"].dropna().tolist() == [2, -3]
 
 
 def test_a_path_may_start_at_home(tmp_path, monkeypatch):
@@ -364,10 +359,9 @@ def test_a_code_is_missing_with_any_decimals_and_leaves_the_other_gaps(saved):
     assert frame.count().tolist() == [1, 2]
 
 
-@pytest.mark.parametrize(("given", "doubt"), [("-999", "NA"), ("NA", "-999")])
-def test_settling_one_doubt_does_not_hide_another(saved, given, doubt):
+def test_a_code_for_a_missing_number_says_nothing_about_words(saved):
     path = saved("a,b\n1,x\n-999,NA\n-999,y\n")
-    with pytest.raises(FormatError, match=f"'{doubt}' may be .* Add it to the missing values"):
-        read_table(path, [given])
-    assert read_table(path, [given, doubt]).count().tolist() == [1, 2]
-    assert read_table(path, [given, ""]).count().max() == 3
+    with pytest.raises(FormatError, match=r"'NA' may be .* Add it to the missing values"):
+        read_table(path, ["-999"])
+    assert read_table(path, ["-999", "NA"]).count().tolist() == [1, 2]
+    assert read_table(path, ["-999", ""]).count().tolist() == [1, 3]

@@ -79,3 +79,36 @@ def test_declarations_and_bounds():
 def test_a_word_among_measurements_is_named():
     with pytest.raises(KnotworkError, match="Row 59, column 'x': 'lost'"):
         infer_variables({"x": [*MEASURES[1:], "lost"]})
+
+
+@pytest.mark.parametrize("continuous", [(), "x"])
+def test_a_code_for_a_gap_among_measurements_is_refused_unless_bounds_admit_it(continuous):
+    table = {"x": [*MEASURES[:7], -999, *MEASURES[7:]]}
+    with pytest.raises(KnotworkError, match="Row 7, column 'x': -999 may mark a missing"):
+        infer_variables(table, continuous=continuous)
+    assert infer_variables(table, bounds={"x": (-1000, 50)}).variables["x"].bounds == (-1000, 50)
+
+
+def test_a_code_for_a_gap_among_levels_is_refused_unless_it_is_declared_a_state():
+    table = {"x": cycle(1, 2, -99)}
+    with pytest.raises(KnotworkError, match="Row 2, column 'x': -99 may mark a missing"):
+        infer_variables(table)
+    assert infer_variables(table, discrete="x").variables["x"].states == (-99, 1, 2)
+
+
+def test_a_number_like_such_a_code_is_kept_among_its_like():
+    assert infer_variables({"x": cycle(-99, -80)}).variables["x"].states == (-99, -80)
+
+
+def test_a_question_mark_is_a_gap_unless_it_is_declared_a_state():
+    table = pd.DataFrame({"x": cycle("no", " ?", "yes", "nan")})
+    variable = infer_variables(table).variables["x"]
+    assert variable.states == ("no", "yes")
+    assert encode(table[:4], [variable]).columns["x"].tolist() == [0, -1, 1, -1]
+    assert len(infer_variables(table, discrete="x").variables["x"]) == 4
+    assert len(infer_variables(table.astype("category")).variables["x"]) == 4
+
+
+def test_measurements_that_start_with_a_long_constant_run():
+    cells = np.concatenate([np.zeros(2000), MEASURES])
+    assert infer_variables({"x": cells}).variables == {"x": Continuous("x", (0, math.inf))}

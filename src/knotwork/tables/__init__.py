@@ -7,8 +7,9 @@ from ._labels import match_states
 
 if TYPE_CHECKING:
     from ._columns import Reading
-    from ._decoding import decode, fill_gaps
+    from ._decoding import decode
     from ._encoding import Encoded, encode
+    from ._filling import fill_gaps
     from ._frames import Table, as_frame, row_name, to_arrow
     from ._patching import patched, wider_types
     from ._reading import Chunk, naming, read_cells, read_chunks, read_table
@@ -42,7 +43,8 @@ __all__ = [
 # These need pandas, which a program that only matches labels should not wait for.
 _MODULES = {
     "_columns": ("Reading",),
-    "_decoding": ("decode", "fill_gaps"),
+    "_decoding": ("decode",),
+    "_filling": ("fill_gaps",),
     "_encoding": ("Encoded", "encode"),
     "_frames": ("Table", "as_frame", "row_name", "to_arrow"),
     "_patching": ("patched", "wider_types"),

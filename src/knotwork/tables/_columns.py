@@ -20,6 +20,7 @@ from ._cells import Cells
 from ._distinct import spread
 from ._frames import categorical, codes_of
 from ._labels import (
+    GAPS,
     MISSING,
     MISSING_NUMBERS,
     PADDED,
@@ -33,9 +34,7 @@ from ._labels import (
 from ._numbers import MARKS, are_numbers, plain_numbers, readings, typed_plainly, with_points
 from ._signs import NAMES_PROBE, are_names, are_strays, is_id_name
 
-_NEVER_STATES = frozenset({"NaN", "nan", "#N/A", "<NA>", "\\N", "?"})
 _PERHAPS_STATES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})
-_GAP_CODES = frozenset({-99, -999, -9999, -99999, -99.9, -999.9, -9999.9})
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,7 @@ class Interpreter:
         self._asks = variables is None  # Otherwise no other column than theirs is used.
         self._missing = frozenset(chain.from_iterable(map(_forms, reading.missing or ())))
         given = set() if reading.missing is None else {x.lower() for x in reading.missing or [""]}
-        # A code such as -999 says nothing about NA, and NA says nothing about such a code.
-        self._knows_words, self._knows_codes = bool(given & MISSING_NUMBERS), "" in given
+        self._knows_words = bool(given & MISSING_NUMBERS)  # A code such as -999 says nothing of NA.
         self._marks: set[str] = set()  # The decimal marks that some column proves.
         self._gaps: set[str] = set()  # How numeric columns spell a gap.
 
@@ -129,9 +127,6 @@ class Interpreter:
                 if variable is not None or self._asks:
                     raise
                 values[column.name] = cells.table[column.name]
-        if self._asks and not self._knows_codes:
-            for name in names:
-                self._refuse_gap_codes(cells, name, values[name])
         return {name: values[name] for name in names}
 
     def with_points(self, cells: Cells, name: str) -> pa.ChunkedArray:
@@ -162,9 +157,9 @@ class Interpreter:
             if mark == "," or (mark and cells.separator):
                 self._marks.add(mark)
             return numbers
-        if name not in self._variables and are_names(text[:NAMES_PROBE].to_pylist()):
+        if name not in self._variables and are_names(text[:NAMES_PROBE].unique().to_pylist()):
             text = pc.utf8_trim_whitespace(text)
-            gaps = {""} if self._knows_words else {"", *_NEVER_STATES, *_PERHAPS_STATES}
+            gaps = {""} if self._knows_words else {"", *GAPS, *_PERHAPS_STATES}
             return pc.if_else(pc.is_in(text, pa.array(gaps)), None, text)
         return None
 
@@ -231,14 +226,14 @@ class Interpreter:
             if positions[place] == UNKNOWN:
                 positions[place] = len(variable) + unknown.setdefault(label, len(unknown))
         codes = spread(positions, MISSING, codes_of(column.codes), np.int32)
-        return categorical(codes, [*variable.states, *unknown])
+        return pd.Series(categorical(codes, [*variable.states, *unknown]), copy=False)
 
     def _second_look(self, label: str, variable: Discrete) -> int:
         """What a label that is no state may be: a gap, or a state's number in another form."""
         numeric = not any(isinstance(state, str) for state in variable.states)
         if numeric and label.lower() in MISSING_NUMBERS:
             return MISSING
-        if not self._knows_words and label in _NEVER_STATES | _PERHAPS_STATES:
+        if not self._knows_words and label in GAPS | _PERHAPS_STATES:
             return MISSING
         found = set(match_states(variable, list(readings(label)))) - {UNKNOWN}
         return found.pop() if len(found) == 1 else UNKNOWN
@@ -271,33 +266,18 @@ class Interpreter:
             return frozenset()
         doubts = _PERHAPS_STATES - self._gaps
         if doubt := next((label for label in column.labels if label in doubts), None):
-            raise column.error(np.array(column.labels) == doubt, self._doubt(doubt, "a state"))
-        return _NEVER_STATES | (_PERHAPS_STATES & self._gaps)
+            raise column.error(np.array(column.labels) == doubt, self._doubt(doubt))
+        return GAPS | (_PERHAPS_STATES & self._gaps)
 
-    def _refuse_gap_codes(self, cells: Cells, name: str, values: pa.Array) -> None:
-        """Refuse a number such as -999 that recurs, far below all the others."""
-        if values.type not in (pa.int64(), pa.float64()):
-            return
-        if (least := pc.min(values).as_py()) not in _GAP_CODES:
-            return
-        coded = pc.equal(values, least)
-        following = pc.min(values.filter(pc.invert(coded))).as_py()
-        if pc.sum(coded).as_py() > 1 and following is not None and following > least / 10:
-            row = pc.index(coded, True).as_py()
-            cell = tidy(cells.table[name][row].as_py())
-            raise FormatError(
-                f"{cells.where(row)}, column {name!r}: {cell!r} {self._doubt(cell, 'a number')}"
-            )
-
-    def _doubt(self, cell: str, other: str) -> str:
+    def _doubt(self, cell: str) -> str:
         if self._missing:
-            advice = f"Add it to the missing values if it is one, or add '' if it is {other}."
+            advice = "Add it to the missing values if it is one, or add '' if it is a state."
         else:
             advice = (
                 f"Use read_table(path, missing=[{cell!r}]) if it is missing, or "
-                f"read_table(path, missing=[]) if it is {other}."
+                "read_table(path, missing=[]) if it is a state."
             )
-        return f"may be a missing value or {other}. {advice}"
+        return f"may be a missing value or a state. {advice}"
 
 
 def _forms(missing: str) -> list[str]:
@@ -308,7 +288,7 @@ def _forms(missing: str) -> list[str]:
 
 
 def _only_gaps(column: _Labels) -> bool:
-    return {"", *_NEVER_STATES, *_PERHAPS_STATES}.issuperset(column.labels)
+    return {"", *GAPS, *_PERHAPS_STATES}.issuperset(column.labels)
 
 
 def _refuse_strays(column: _Labels) -> None:

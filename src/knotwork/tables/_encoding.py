@@ -1,7 +1,7 @@
 """Labels into state positions and cells into floats, checked once so that kernels need not."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import KnotworkError, listing
 from ..variables import Continuous, Discrete, Label, Variable, is_missing
 from ._distinct import distinct, spread
-from ._frames import Table, as_frame, row_name
+from ._frames import Column, Table, as_frame, columns_of, row_name
 from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, caseless, match_states
 
 _LARGEST = float(np.finfo(np.float64).max)
@@ -50,17 +50,16 @@ def encode(
         raise KnotworkError(f"invalid must be 'raise' or 'missing', not {invalid!r}.")
     named = {variable.name: variable for variable in variables}
     frame = as_frame(frame, named.values())
-    present = set(frame.columns.tolist())
-    _check_names(frame, named, present, allow_none)
+    present = columns_of(frame)
+    _check_names(present, named, allow_none)
     columns, ignored = {}, {}
     for name, variable in named.items():
         if name not in present:
             continue
-        cells = frame[name]
         if isinstance(variable, Discrete):
-            column, wrong = _encode_states(cells, variable)
+            column, wrong = _encode_states(present[name], variable)
         else:
-            column, wrong = _encode_numbers(cells, variable)
+            column, wrong = _encode_numbers(present[name], variable)
         if wrong is not None and wrong.any():
             if invalid == "raise":
                 raise _invalid_cell(frame, variable, int(wrong.argmax()))
@@ -70,25 +69,25 @@ def encode(
     return Encoded(columns, len(frame), ignored)
 
 
-def _check_names(
-    frame: pd.DataFrame, named: Mapping[str, Variable], present: set[str], allow_none: bool
-) -> None:
-    for column, name in near_names(frame.columns.tolist(), named).items():
+def _check_names(columns: Collection[str], variables: Collection[str], allow_none: bool) -> None:
+    for column, name in near_names(columns, variables).items():
         raise KnotworkError(
             f"The column {column!r} differs from the variable {name!r} only in case or "
             f"spacing. Rename it to {name!r}, or drop it to leave that variable unobserved."
         )
-    if not allow_none and present.isdisjoint(named):
+    if not allow_none and not any(name in columns for name in variables):
         raise KnotworkError(
             f"No column of the table is named after a variable. The columns are "
-            f"{listing(frame.columns, 8) or 'none'}; the variables are {listing(named, 8)}."
+            f"{listing(columns, 8) or 'none'}; the variables are {listing(variables, 8)}."
         )
 
 
-def near_names(columns: list[str], variables: Collection[str]) -> dict[str, str]:
+def near_names(columns: Collection[str], variables: Collection[str]) -> dict[str, str]:
     """For each column that differs only in case or spacing from a variable with none, its name."""
+    extra = [column for column in columns if column not in variables]
+    if not extra or len(columns) - len(extra) == len(variables):
+        return {}
     absent = {_bare(name): name for name in sorted(set(variables).difference(columns))}
-    extra = [column for column in columns if column not in variables] if absent else []
     return {column: absent[_bare(column)] for column in extra if _bare(column) in absent}
 
 
@@ -98,7 +97,7 @@ def _bare(name: str) -> str:
 
 
 def _encode_states(
-    cells: pd.Series, variable: Discrete
+    cells: Column, variable: Discrete
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     codes, labels = distinct(cells)
     positions = match_states(variable, labels)
@@ -109,7 +108,7 @@ def _encode_states(
 
 
 def _encode_numbers(
-    cells: pd.Series, variable: Continuous
+    cells: Column, variable: Continuous
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     column = as_numbers(cells)
     low, high = max(variable.bounds[0], -_LARGEST), min(variable.bounds[1], _LARGEST)
@@ -118,13 +117,21 @@ def _encode_numbers(
     return column, (column < low) | (column > high)
 
 
-def as_numbers(cells: pd.Series) -> NDArray[np.float64]:
+def missing_cells(column: Column, variable: Variable) -> NDArray[np.bool_]:
+    """Which cells of a variable's column are gaps."""
+    if not isinstance(variable, Discrete):
+        return np.isnan(as_numbers(column))
+    return _encode_states(column, variable)[0] == MISSING  # type: ignore[no-any-return]
+
+
+def as_numbers(column: Column) -> NDArray[np.float64]:
     """A new array of the cells as floats: NaN for a gap, and infinity for what is no number."""
+    cells = column.cells
     if cells.dtype.kind in "iufb":
-        if isinstance(cells.dtype, np.dtype):
-            return np.array(cells.to_numpy(), dtype=np.float64)
-        return np.array(cells.to_numpy(np.float64, na_value=np.nan))
-    codes, labels = distinct(cells)
+        if not isinstance(cells, np.ndarray):
+            cells = cells.to_numpy(np.float64, na_value=np.nan)
+        return np.array(cells, dtype=np.float64)
+    codes, labels = distinct(column)
     return spread([_as_number(label) for label in labels], np.nan, codes, np.float64)
 
 

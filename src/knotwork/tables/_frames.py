@@ -1,9 +1,9 @@
 """Any table that a user may pass, as a pandas frame."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,29 @@ Table: TypeAlias = Any
 
 FILE_LINE = "line in the file"
 """The name of an index that holds each row's place in a file."""
+
+
+class Column(NamedTuple):
+    """A column's name and its NumPy or pandas array, which must not be changed."""
+
+    name: str
+    cells: Any
+
+
+def columns_of(frame: pd.DataFrame) -> dict[str, Column]:
+    """The columns of a frame whose names are distinct."""
+    # Each public way makes a Series, which costs several times what encoding 1,000 cells does.
+    arrays = zip(frame.columns.tolist(), frame._iter_column_arrays(), strict=True)
+    return {name: Column(name, cells) for name, cells in arrays}
+
+
+def frame_of(arrays: Mapping[str, Any], index: pd.Index | None = None) -> pd.DataFrame:
+    """A frame that holds these arrays, neither copied nor changed in type."""
+    columns = dict(arrays)
+    for name, cells in arrays.items():
+        if cells.dtype.type is np.object_:  # pandas would look for text and dates in a bare array.
+            columns[name] = pd.Series(cells, index, object, copy=False)
+    return pd.DataFrame(columns, index, copy=False)
 
 
 def as_frame(
@@ -52,7 +75,7 @@ def _convert(table: Table, variables: Iterable[Variable], discrete: list[str]) -
         return read_for(table, variables, discrete)
     if isinstance(table, Mapping):
         try:
-            return pd.DataFrame(dict(table))
+            return pd.DataFrame(dict(table), copy=False)
         except (TypeError, ValueError) as error:
             raise KnotworkError(
                 f"Each column of a table must be a sequence of the same length: {error}."
@@ -83,7 +106,8 @@ def column_from_arrow(column: pa.ChunkedArray) -> pd.Series:
         whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         if whole.dictionary.null_count or len(whole.dictionary.unique()) < len(whole.dictionary):
             whole = whole.dictionary_decode().dictionary_encode()
-        return categorical(codes_of(whole.indices), whole.dictionary.to_pylist(), kind.ordered)
+        labels = whole.dictionary.to_pylist()
+        return pd.Series(categorical(codes_of(whole.indices), labels, kind.ordered), copy=False)
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return column.to_pandas(types_mapper=lambda _: nullable(kind.to_pandas_dtype()))
     return column.to_pandas()
@@ -100,11 +124,11 @@ def codes_of(indices: pa.Array) -> NDArray[np.int32]:
 
 
 def categorical(
-    codes: NDArray[np.integer], labels: list[Label], ordered: bool = False
-) -> pd.Series:
+    codes: NDArray[np.integer], labels: Sequence[Label], ordered: bool = False
+) -> pd.Categorical:
     """A category column. Its type, which is slow to make, is shared with the chunks before it."""
     dtype = (_category_type if len(labels) <= 100 else _category_type.__wrapped__)(ordered, *labels)
-    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype, validate=False), copy=False)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -14,23 +14,13 @@ NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 PADDED = r"0\d+"
 """A code such as 007, which would lose its zeros as a number."""
 
+GAPS = frozenset({"NaN", "nan", "#N/A", "<NA>", "\\N", "?"})
+"""Text that marks a gap in any column, unless it is declared to be a state."""
+
 MISSING_NUMBERS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "missing"}
-    | {
-        "<na>",
-        "#n/a",
-        "#na",
-        "(blank)",
-        "\\n",
-        "?",
-        ".",
-        "..",
-        "-",
-        "--",
-        "---",
-        "\u2013",
-        "\u2014",
-    }
+    {gap.lower() for gap in GAPS}
+    | {"", "na", "n/a", "n.a.", "n.a", "#na", "-nan", "null", "none", "missing", "(blank)"}
+    | {".", "..", "-", "--", "---", "\u2013", "\u2014"}
 )
 """How people and programs spell a missing number, in lower case."""
 
@@ -70,7 +60,9 @@ def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
     >>> match_states(Discrete("x", ["2", "TRUE", "Ff", "ff"]), [2.0, "true ", "FF", "ff", ""])
     [0, 1, -2, 3, -1]
     """
-    found = [MISSING if is_missing(x) else variable.positions.get(x, UNKNOWN) for x in labels]
+    found = [variable.positions.get(label, UNKNOWN) for label in labels]
+    if UNKNOWN in found:
+        found = [MISSING if is_missing(x) else at for x, at in zip(labels, found, strict=True)]
     for key in (tidy, caseless, value_of):
         if UNKNOWN not in found:
             return found
@@ -82,7 +74,7 @@ def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
             for label, position in zip(labels, found, strict=True)
         ]
     return [
-        MISSING if position == UNKNOWN and is_blank(label) else position
+        MISSING if position == UNKNOWN and is_gap(label) else position
         for label, position in zip(labels, found, strict=True)
     ]
 
@@ -90,6 +82,11 @@ def match_states(variable: Discrete, labels: list[Label]) -> list[int]:
 def is_blank(label: Label) -> bool:
     """Whether a cell holds nothing, or nothing but spaces."""
     return not label.strip() if isinstance(label, str) else is_missing(label)
+
+
+def is_gap(label: Label) -> bool:
+    """Whether a cell is blank, or holds a mark such as `?`."""
+    return is_blank(label) or (isinstance(label, str) and label.strip() in GAPS)
 
 
 def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
@@ -102,6 +99,8 @@ def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     >>> merge_spellings({"Yes": 1, "yes": 5, "Ff": 1, "ff": 1})
     {'Yes': 'yes', 'yes': 'yes', 'Ff': 'Ff', 'ff': 'ff'}
     """
+    if all(map(str.isascii, counts)) and len(set(map(str.lower, counts))) == len(counts):
+        return {spelling: spelling for spelling in counts}
     merged = {}
     answers = any(spelling.lower() == "yes" for spelling in counts)
     for forms in alike(counts, lambda spelling: spelling.translate(_NARROW).lower()):

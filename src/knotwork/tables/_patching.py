@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ..variables import Discrete, Variable
 from ._columns import Reading
-from ._decoding import gaps_in
-from ._frames import as_text, codes_of, to_arrow
+from ._encoding import missing_cells
+from ._filling import rows_with_fills
+from ._frames import as_text, codes_of, columns_of, to_arrow
 from ._labels import value_of
 from ._reading import Chunk, read_chunks
 
@@ -31,7 +32,8 @@ def wider_types(
             wider[name] = holding
     complete = set(wider)
     for chunk in read_chunks(path, [variables[name] for name in wider], reading) if wider else ():
-        complete = {n for n in complete if not gaps_in(chunk.frame[n], variables[n]).any()}
+        read = columns_of(chunk.frame)
+        complete = {n for n in complete if not missing_cells(read[n], variables[n]).any()}
         if not complete:
             break
     return {name: kind for name, kind in wider.items() if name not in complete}
@@ -68,10 +70,11 @@ def patched(
 ) -> pa.Table:
     """The chunk's cells, with the gaps of its frame taken from `filled`."""
     columns = dict(zip(chunk.cells.column_names, chunk.cells.columns, strict=True))
+    read = columns_of(chunk.frame)
     for name, own_name in chunk.columns.items():
         cells = columns[own_name].combine_chunks()
         kind = types.get(name, cells.type)
-        gaps = gaps_in(chunk.frame[name], variables[name])
+        gaps = missing_cells(read[name], variables[name])
         if pa.types.is_dictionary(kind) and gaps.any():
             columns[own_name] = to_arrow(filled[name]).cast(kind)
         elif gaps.any():
@@ -87,8 +90,7 @@ def _replaced(cells: pa.Array, gaps: NDArray[np.intp], filled: pd.Series) -> pa.
     places: NDArray[np.integer] = np.arange(len(fills))
     if pa.types.is_dictionary(fills.type) and _is_text(cells.type):
         fills, places = fills.dictionary, codes_of(fills.indices)
-    rows = np.arange(len(cells))
-    rows[gaps] = len(cells) + places
+    rows = rows_with_fills(len(cells), gaps, places)
     return pa.concat_arrays([cells, _as_type(fills, cells.type)]).take(rows)
 
 

@@ -1,18 +1,25 @@
-"""Signs that a column holds identifiers, dates, or measurements with slips among them."""
+"""Signs that a column holds identifiers, dates, or measurements with slips or codes among them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..variables import Label
 
 MOST_LEVELS = 20
 """A numeric column with more distinct values is continuous."""
 
+FEWEST_MEASURES = 3
+"""So few different numbers are never taken for measurements."""
+
 is_id_name = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|row[\W_]?(?:n|no|num|number|names?)?"
     r"|unnamed: \d+)|.*[a-z]I[Dd]"
 ).fullmatch
 
+GAP_CODES = frozenset({-99, -999, -9999, -99999, -99.9, -999.9, -9999.9})
 _AMOUNT = r"[+-]?\d[\d.,]*"
 _is_amount = re.compile(r"[\d\s.,'\u2019eE+\u2212-]*").fullmatch
 _is_dressed_number = re.compile(
@@ -23,19 +30,24 @@ _is_dressed_number = re.compile(
 NAMES_PROBE = 5000
 
 
-def are_names(first: list[Label]) -> bool:
-    """Whether a long column's first cells show it to be names or free text, and not states.
+def are_names(labels: Collection[Label]) -> bool:
+    """Whether the distinct labels of a long column's first cells are names or free text.
 
     That spares work on each of its labels, which are about as many as its rows.
     """
-    if len(first) < NAMES_PROBE:
+    most = 0.9 * NAMES_PROBE
+    return len(labels) > most and sum(map(_is_word, labels)) > most
+
+
+def _is_word(label: Label) -> bool:
+    return isinstance(label, str) and not (_is_amount(label.strip()) or _is_dressed_number(label))
+
+
+def is_gap_code(numbers: NDArray[np.float64], least: float) -> bool:
+    """Whether the least of some numbers is one such as -999, and far below all the others."""
+    if least not in GAP_CODES:
         return False
-    words = (
-        label
-        for label in {cell for cell in first if isinstance(cell, str)}
-        if not _is_amount(label.strip()) and not _is_dressed_number(label)
-    )
-    return sum(1 for _ in words) > 0.9 * NAMES_PROBE
+    return bool(least / 10 < numbers[numbers > least].min(initial=np.inf) < np.inf)
 
 
 def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: bool) -> bool:
@@ -46,7 +58,8 @@ def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: 
     """
     if numbers + len(words) > MOST_LEVELS and all(_is_dressed_number(str(w)) for w in words):
         return True
-    measured = numbers > MOST_LEVELS or (numbers > 3 and (fractions or 2 * numbers > cells))
+    varied = numbers > FEWEST_MEASURES and (fractions or 2 * numbers > cells)
+    measured = varied or numbers > MOST_LEVELS
     few = 4 * sum(words.values()) <= cells and len(words) <= max(MOST_LEVELS, numbers / 100)
     return measured and few
 

@@ -4,7 +4,7 @@ import datetime
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -15,16 +15,27 @@ import numpy as np
 import pandas as pd
 
 from ..errors import KnotworkError, listing, suggestion
-from ..variables import Continuous, Discrete, Label, Named, Variable, name_of, names_of
+from ..variables import Continuous, Discrete, Label, Named, Variable, is_missing, name_of, names_of
 from ._decoding import ORDERED
 from ._distinct import distinct
 from ._encoding import as_numbers
-from ._frames import Table, as_frame, row_name
-from ._labels import MISSING_NUMBERS, is_blank, merge_spellings, tidy, value_of
-from ._signs import MOST_LEVELS, NAMES_PROBE, are_names, are_strays, is_date, is_id_name
+from ._frames import Column, Table, as_frame, columns_of, row_name
+from ._labels import MISSING_NUMBERS, is_blank, is_gap, merge_spellings, tidy, value_of
+from ._signs import (
+    FEWEST_MEASURES,
+    GAP_CODES,
+    MOST_LEVELS,
+    NAMES_PROBE,
+    are_names,
+    are_strays,
+    is_date,
+    is_gap_code,
+    is_id_name,
+)
 
 _FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
 _MOSTLY = 0.8
+_NUMBERS_PROBE = 64
 _EARLIEST_SERIAL = 10_000  # A date as a number is days since 1900, seconds since 1970, or 20240131.
 _is_date_name = re.compile(r"(?i:(?<![a-z])(?:date|datetime|timestamp)(?![a-z]))|[a-z]Date$").search
 
@@ -59,13 +70,14 @@ def infer_variables(
     """
     discrete, continuous = set(names_of(discrete)), set(names_of(continuous))
     frame = as_frame(frame, discrete=discrete)
+    columns = columns_of(frame)
     if isinstance(bounds, Mapping):
         limits = {name_of(name): pair for name, pair in bounds.items()}
         continuous |= limits.keys()
     else:
-        limits = dict.fromkeys(frame.columns, bounds)
-    for name in sorted((discrete | continuous) - set(frame.columns), key=str):
-        hint = suggestion(name, frame.columns) or f" The columns are {listing(frame.columns)}."
+        limits = dict.fromkeys(columns, bounds)
+    for name in sorted((discrete | continuous) - columns.keys(), key=str):
+        hint = suggestion(name, columns) or f" The columns are {listing(columns)}."
         raise KnotworkError(f"The table has no column named {name!r}.{hint}")
     if both := discrete & continuous:
         raise KnotworkError(
@@ -73,51 +85,79 @@ def infer_variables(
         )
 
     typed = Typed({}, {})
-    for name, cells in frame.items():
-        kind = "discrete" if name in discrete else "continuous" if name in continuous else None
-        kind = kind or _kind(frame, name)
-        if kind == "discrete":
-            typed.variables[name] = _discrete(cells)
-        elif kind == "continuous":
-            typed.variables[name] = _continuous(cells, limits.get(name))
+    for name, column in columns.items():
+        if name in discrete:
+            typed.variables[name] = _discrete(column, _counts(column, is_blank))
+            continue
+        kind, counts = ("continuous", Counter()) if name in continuous else _kind(frame, column)
+        if kind == "continuous":
+            typed.variables[name] = Continuous(name, _bounds(frame, column, limits.get(name)))
+        elif kind == "discrete":
+            typed.variables[name] = variable = _discrete(column, counts)
+            is_category = isinstance(column.cells, pd.Categorical)
+            if value_of(variable.states[0]) in GAP_CODES and not is_category:
+                _refuse_gap_code(frame, column, "If it is a state, declare the column discrete.")
         else:
             typed.skipped[name] = kind
     return typed
 
 
-def _kind(frame: pd.DataFrame, name: str) -> str:
-    """Either "discrete" or "continuous", or else the reason to leave the column out."""
-    cells = frame[name]
+def _kind(frame: pd.DataFrame, column: Column) -> tuple[str, Counter[Label]]:
+    """Either "discrete" or "continuous", or a reason to leave the column out; and any counts."""
+    name, cells = column
     if cells.dtype.kind in "mM" or isinstance(cells.dtype, pd.PeriodDtype):
-        return "date"
-    # The first rows settle most numeric columns, and spare hashing them all.
-    if cells.dtype.kind in "iuf" and any(
-        part.nunique() > MOST_LEVELS for part in (cells.iloc[:1000], cells)
-    ):
-        if _is_date_name(name) and cells.min() > _EARLIEST_SERIAL:
-            return "date"
-        return "identifier" if _numbers_rows(cells) else "continuous"
-    if cells.dtype.kind == "O" and are_names(first := cells.iloc[:NAMES_PROBE].tolist()):
-        return "date" if _mostly_dates(first) else "identifier"
-    counts = _counts(cells)
+        return "date", Counter()
+    # The first rows settle most columns of measurements or names, and spare counting each value.
+    if cells.dtype.kind in "iuf" and _are_many(cells[:_NUMBERS_PROBE]):
+        return _kind_of_numbers(column), Counter()
+    if cells.dtype.kind == "O" and len(cells) >= NAMES_PROBE:
+        labels = distinct(Column(name, cells[:NAMES_PROBE]))[1]
+        if not isinstance(cells, pd.Categorical) and are_names(labels):
+            return "date" if _mostly_dates(labels) else "identifier", Counter()
+    counts = _counts(column, is_blank if isinstance(cells, pd.Categorical) else is_gap)
+    return _kind_of_labels(frame, column, counts), counts
+
+
+def _are_many(numbers: Any) -> bool:
+    return sum(not is_missing(number) for number in set(numbers.tolist())) > MOST_LEVELS
+
+
+def _kind_of_labels(frame: pd.DataFrame, column: Column, counts: Counter[Label]) -> str:
+    name, cells = column
     if len(counts) < 2:
         return "constant" if counts else "empty"
     observed = counts.total()
-    if _mostly_dates(counts):
+    if cells.dtype.kind in "iuf":
+        if len(counts) > MOST_LEVELS:
+            return _kind_of_numbers(column)
+    elif _mostly_dates(counts):
         return "date"
-    if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.CategoricalDtype):
-        numbers = _numbers_among(frame, name, counts)
-        if numbers > MOST_LEVELS:
-            return "identifier" if _numbers_rows(cells) else "continuous"
-    if len(counts) == observed >= _FEWEST_NAMES and cells.dtype.kind not in "iuf":
+    elif not isinstance(cells, pd.Categorical) and _are_measurements(frame, column, counts):
+        return _kind_of_numbers(column)
+    elif len(counts) == observed >= _FEWEST_NAMES:
         return "identifier"
     if len(counts) > MOST_LEVELS and (len(counts) > observed / 2 or is_id_name(name)):
         return "identifier"
     return "identifier" if len(counts) == observed and is_id_name(name) else "discrete"
 
 
-def _numbers_among(frame: pd.DataFrame, name: str, counts: Counter[Label]) -> int:
-    """How many distinct numbers a column of text or objects holds, or 0 if it holds words."""
+def _kind_of_numbers(column: Column) -> str:
+    """What a column of many different numbers is."""
+    name, cells = column
+    if _is_date_name(name) and np.nanmin(as_numbers(column)) > _EARLIEST_SERIAL:
+        return "date"
+    if is_id_name(name):
+        numbers = as_numbers(column)
+        return "continuous" if (numbers > np.floor(numbers)).any() else "identifier"
+    if cells.dtype.kind in "iu" and np.ptp(as_numbers(column)) == len(cells) - 1:
+        return "identifier" if len(pd.unique(cells)) == len(cells) else "continuous"
+    return "continuous"
+
+
+def _are_measurements(frame: pd.DataFrame, column: Column, counts: Counter[Label]) -> bool:
+    """Whether a column of text or objects holds many different numbers, and no words."""
+    if len(counts) <= FEWEST_MEASURES:
+        return False
     values = {label: value_of(label) for label in counts}
     numbers = {label: value for label, value in values.items() if isinstance(value, Real | Decimal)}
     words = {
@@ -126,19 +166,20 @@ def _numbers_among(frame: pd.DataFrame, name: str, counts: Counter[Label]) -> in
         if label not in numbers and str(label).lower() not in MISSING_NUMBERS
     }
     if not words:
-        return len(numbers)
+        return len(numbers) > MOST_LEVELS
+    name, cells = column
     codes = is_id_name(name) or any(str(word).isdigit() for word in words)
     fractions = any(value % 1 for value in numbers.values())
     if not codes and are_strays(
         words, len(numbers), sum(map(counts.__getitem__, numbers)), fractions
     ):
-        row = int(np.isinf(as_numbers(frame[name])).argmax())
+        row = int(np.isinf(as_numbers(column)).argmax())
         raise KnotworkError(
-            f"{row_name(frame, row)}, column {name!r}: {frame[name].iloc[row]!r} is not a number, "
+            f"{row_name(frame, row)}, column {name!r}: {cells[row]!r} is not a number, "
             "and the column looks numeric. Correct the cell or empty it, or declare the column "
             "discrete."
         )
-    return 0
+    return False
 
 
 def _mostly_dates(labels: Iterable[Label]) -> bool:
@@ -150,22 +191,14 @@ def _mostly_dates(labels: Iterable[Label]) -> bool:
     return dates >= _MOSTLY * len(some)
 
 
-def _numbers_rows(cells: pd.Series) -> bool:
-    """Whether a numeric column is named as an identifier, or counts the rows off one by one."""
-    values = as_numbers(cells)
-    if is_id_name(cells.name):
-        return bool(np.all(np.isnan(values) | (values == np.round(values))))
-    return cells.dtype.kind in "iu" and np.ptp(values) == len(values) - 1 and cells.is_unique
-
-
-def _counts(cells: pd.Series) -> Counter[Label]:
+def _counts(column: Column, is_left_out: Callable[[Label], bool]) -> Counter[Label]:
     """How often each label occurs. Text that is not a category is tidied as a file's would be."""
-    codes, labels = distinct(cells)
-    tally = np.bincount(codes.astype(np.intp) + 1, minlength=len(labels) + 1)[1:].tolist()
-    loose = not isinstance(cells.dtype, pd.CategoricalDtype)
+    codes, labels = distinct(column)
+    tally = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(labels) + 1)[1:].tolist()
+    loose = column.cells.dtype.kind == "O" and not isinstance(column.cells, pd.Categorical)
     counts: Counter[Label] = Counter()
     for label, count in zip(labels, tally, strict=True):
-        if count and not is_blank(label):
+        if count and not is_left_out(label):
             counts[tidy(label) if loose and isinstance(label, str) else label] += count
     if loose:
         words = {label: count for label, count in counts.items() if isinstance(label, str)}
@@ -175,24 +208,25 @@ def _counts(cells: pd.Series) -> Counter[Label]:
     return counts
 
 
-def _discrete(cells: pd.Series) -> Discrete:
+def _discrete(column: Column, counts: Counter[Label]) -> Discrete:
+    name, cells = column
     # pandas cannot build Arrow's dictionary type from its name.
-    dtype = "category" if str(cells.dtype).startswith("dictionary<") else str(cells.dtype)
-    counts = _counts(cells)
-    if isinstance(cells.dtype, pd.CategoricalDtype):
+    dtype = "category" if (own := str(cells.dtype)).startswith("dictionary<") else own
+    if isinstance(cells, pd.Categorical):
         # A category that no row has is still a state, unless the rows are a small selection.
-        states = [label for label in cells.dtype.categories.tolist() if not is_blank(label)]
+        states = [label for label in distinct(column)[1] if not is_blank(label)]
         if len(states) > max(MOST_LEVELS, 2 * len(counts)):
             states = [state for state in states if state in counts]
         dtype = ORDERED if cells.dtype.ordered else "category"
     else:
         states = sorted(counts, key=_order)
-        if cells.dtype.kind == "f" and cells.hasnans and all(s.is_integer() for s in states):
+        has_gaps = counts.total() < len(cells)
+        if cells.dtype.kind == "f" and has_gaps and all(state.is_integer() for state in states):
             states, dtype = [int(state) for state in states], "Int64"  # pandas made them floats.
     if not states:
-        raise KnotworkError(f"The column {cells.name!r} is empty, so its states are unknown.")
+        raise KnotworkError(f"The column {name!r} is empty, so its states are unknown.")
     plain = [s if isinstance(s, str | int | float | np.generic) else str(s) for s in states]
-    return Discrete(cells.name, plain, dtype if plain == states or "category" in dtype else None)
+    return Discrete(name, plain, dtype if plain == states or "category" in dtype else None)
 
 
 def _order(label: Label) -> tuple[bool, Any, str]:
@@ -201,7 +235,23 @@ def _order(label: Label) -> tuple[bool, Any, str]:
     return (False, value, str(label)) if isinstance(value, Real) else (True, 0, str(label))
 
 
-def _continuous(cells: pd.Series, bounds: Any) -> Continuous:
-    if bounds is None:
-        bounds = (-math.inf if (as_numbers(cells) < 0).any() else 0.0, math.inf)
-    return Continuous(cells.name, bounds)
+def _bounds(frame: pd.DataFrame, column: Column, given: Any) -> Any:
+    if given is not None:
+        return given
+    if np.fmin.reduce(as_numbers(column), initial=0) == 0:
+        return 0.0, math.inf
+    lifted = f"bounds={{{column.name!r}: (-math.inf, math.inf)}}"
+    _refuse_gap_code(frame, column, f"If it is a number, use {lifted}.")
+    return -math.inf, math.inf
+
+
+def _refuse_gap_code(frame: pd.DataFrame, column: Column, otherwise: str) -> None:
+    """Refuse a number such as -999 that lies far below all the others."""
+    numbers = as_numbers(column)
+    least = float(np.nanmin(numbers))
+    if is_gap_code(numbers, least):
+        code, row = f"{least:g}", int(np.nanargmin(numbers))
+        raise KnotworkError(
+            f"{row_name(frame, row)}, column {column.name!r}: {code} may mark a missing value. If "
+            f"so, empty those cells or use read_table(path, missing=[{code!r}]). {otherwise}"
+        )
