@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 ROUNDING = 0.01
 """A row whose sum is this near to 1 is taken as rounded, and is normalised."""
 
-_EXACT = 1e-13  # Nearer than this a row is left alone, so that saving and loading keep its bits.
+EXACT = _EXACT = 1e-13
+"""Nearer than this a row is left alone, so that saving and loading keep its bits."""
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -124,17 +125,23 @@ class Conditional:
         """The same table, not copied, on other discrete variables with as many states."""
         if self._bases or (*map(len, given), len(child)) != self.table.shape:
             raise KnotworkError(f"The table of {self.child.name!r} does not fit {child.name!r}.")
-        return Conditional._adopt(child, given, self.table)
+        _check_family(child, given)
+        return Conditional.unchecked(child, given, self.table)
 
     @classmethod
-    def _adopt(
+    def unchecked(
         cls, child: Discrete, given: tuple[Discrete, ...], table: NDArray[np.float64]
     ) -> "Conditional":
-        """Take over a table that is already checked: read-only, contiguous and normalised."""
-        _check_family(child, given)
+        """A conditional that takes over a table without a copy or a check.
+
+        The caller vouches that the variables are discrete and distinct, and that the table has
+        their shape and is read-only, contiguous and normalised.
+        """
         conditional = object.__new__(cls)
         vars(conditional).update(child=child, given=given, table=table, _bases={})
         return conditional
+
+    _adopt = unchecked
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each combination of parents. A continuous axis numbers its functions."""
@@ -221,16 +228,16 @@ class Conditional:
             totals = values.sum(axis=-1, keepdims=True)
         error = np.abs(totals - 1)
         worst = error.max()
-        if not (worst <= ROUNDING + _EXACT and values.min() >= 0):
+        if not (worst <= ROUNDING + EXACT and values.min() >= 0):
             invalid = np.asarray(~(values >= 0).all(axis=-1))
-            row = tuple(np.argwhere(invalid | ~(error[..., 0] <= ROUNDING + _EXACT))[0])
+            row = tuple(np.argwhere(invalid | ~(error[..., 0] <= ROUNDING + EXACT))[0])
             fault = "has a negative or NaN entry" if invalid[row] else f"sums to {totals[row][0]:g}"
             raise KnotworkError(
                 f"{self._row_name(row)} {fault}: [{listing(values[row].tolist())}]. Each row must "
                 "be probabilities that sum to 1."
             )
-        if worst > _EXACT:
-            values /= np.where(error > _EXACT, totals, 1.0)
+        if worst > EXACT:
+            values /= np.where(error > EXACT, totals, 1.0)
         values.flags.writeable = False
         return values
 
