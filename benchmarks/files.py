@@ -1,4 +1,4 @@
-"""Reading network files, beside pyAgrum. `files_slow` has pgmpy."""
+"""Reading published networks, beside pyAgrum. `files_slow` has pgmpy."""
 
 import gzip
 import tempfile
@@ -45,23 +45,6 @@ def beside_agrum(path):
     }
 
 
-def growth(folder, extension):
-    """The time per megabyte for 1, 4 and 16 copies of one network in a file."""
-    one, row = kw.read(SHARED / "networks/munin1.bif.gz"), {"format": extension}
-    for copies in 1, 4, 16:
-        net = kw.BayesianNetwork(
-            c.shared_with(child, tuple(given))
-            for copy in range(copies)
-            for c in one.conditionals.values()
-            for *given, child in [[v.renamed(f"{v.name}_{copy}") for v in c.variables]]
-        )
-        path = Path(folder, f"copies.{extension}")
-        kw.write(net, path)
-        seconds, _ = timed(lambda path=path: kw.read(path), 3)
-        row[f"{len(net.variables):,} variables"] = 1e9 * seconds / path.stat().st_size
-    return row
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         names = ["asia", "alarm", "hepar2", "andes", "pigs", "barley", "pathfinder"]
@@ -70,5 +53,3 @@ def main():
             paths.append(Path(folder, f"barley{extension}"))
             kw.write(kw.read(Path(folder, "barley.bif")), paths[-1])
         print_table("Reading a network", [beside_agrum(path) for path in paths])
-        formats = ["bif", "xmlbif", "net", "xdsl", "uai", "json"]
-        print_table("Reading time, ms per MB", [growth(folder, form) for form in formats])

@@ -4,11 +4,14 @@ import gzip
 import itertools
 import json
 import math
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import knotwork as kw
 from knotwork.formats import read_evidence
@@ -46,6 +49,24 @@ def test_bif_labels_without_quotes(read_text, label):
 def test_encodings(read_text, extension, text, encoding):
     net = read_text(extension, text.replace("high", "élevé").encode(encoding))
     assert net.variables["hose"].states[2] == "élevé"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_windows_saves_it(read_text, encoding):
+    net = read_text("json", samples.JSON.replace("high", "élevé").encode(encoding))
+    assert net.variables["hose"].states[2] == "élevé"
+
+
+def test_xml_tags_may_have_a_prefix_and_any_case(read_text):
+    text = re.sub(r"(</?)([A-Z]+)", lambda tag: f"{tag[1]}b:{tag[2].title()}", samples.XMLBIF)
+    assert_same(read_text("xml", text.replace("xmlns", "xmlns:b")), read_text("bif", samples.BIF))
+
+
+@given(st.lists(st.floats(0, 1e300), min_size=1), st.sampled_from(["{!r}", "{:.25f}", "{:+.7E}"]))
+def test_numbers_are_read_as_python_reads_them(tmp_path_factory, numbers, spelling):
+    words, path = list(map(spelling.format, numbers)), tmp_path_factory.getbasetemp() / "n.uai"
+    path.write_text(f"MARKOV 1 {len(words)} 1 1 0 {len(words)} {' '.join(words)}")
+    assert kw.read(path).factors[0].values.tolist() == list(map(float, words))
 
 
 def test_xml_is_read_in_its_declared_encoding(read_text):

@@ -99,7 +99,15 @@ def test_json_is_the_same_in_an_ascii_locale(tmp_path):
     subprocess.run(
         [sys.executable, "-c", script, saved, tmp_path / "net.json"], env=environment, check=True
     )
-    assert (tmp_path / "net.json").read_bytes() == saved.read_bytes()
+    kw.write(everything(), tmp_path / "here.json")
+    assert (tmp_path / "net.json").read_bytes() == (tmp_path / "here.json").read_bytes()
+    assert json.loads((tmp_path / "net.json").read_bytes()) == json.loads(saved.read_bytes())
+
+
+@pytest.mark.parametrize("label", [2**63, 2**64, -(2**63) - 1, 10**30 + 1, 1e30, (1, 2**70)])
+def test_json_keeps_long_integers(tmp_path, label):
+    kw.write(coin([label, "other"]), tmp_path / "net.json")
+    assert_identical(kw.read(tmp_path / "net.json"), coin([label, "other"]))
 
 
 _AWKWARD = st.sampled_from([*'"\\/*%;,|(){}[]<>&=:# \t\n\r\x00é\ud800', "property", "table", "a"])

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from ..networks import BayesianNetwork, Network
 from ._description import Description, Family
-from ._export import Spelling, nodes_of, rows_of
-from ._source import Floats, Source, excerpt, floats_of, unquoted
+from ._export import Spelling, nodes_of
+from ._numbers import Floats, floats_of, rows_text
+from ._source import Asides, Source, excerpt, unquoted
 
 # A comment that never ends takes the rest of the file. The slashes of a URL start none.
-_ASIDES = re.compile(r'"[^"\n]*"|/(?<!:/)/.*|/\*(?s:.*?)(?:\*/|\Z)')
+_ASIDES = Asides("/", r"(?<!:)//.*|/\*(?s:.*?)(?:\*/|\Z)", r'"[^"\n]*"')
 _HEAD = re.compile(r"^[ \t;]*+(variable|probability)\b", re.MULTILINE)
 _PROPERTY = re.compile(r"(?:^|;)\s*+property\b[^;]*+(?=;)")
 _TYPE = re.compile(r"[\s;]*+type\s++discrete\s*+\[\s*+(\d{1,18})\s*+\]\s*+\{([^{}]*+)\}[\s;]*+")
@@ -20,7 +21,7 @@ _ENTRY = re.compile(r"\s*+(?:(table|default)\b|\((.*)\))(.*)", re.DOTALL)
 
 def parse(data: bytes) -> BayesianNetwork:
     """The network in a BIF file."""
-    source = Source(data, _ASIDES if b"/" in data or b'"' in data else None)
+    source = Source(data, _ASIDES)
     description = Description(source.error)
     tables = []
     for keyword, head, body, at, body_at in _blocks(source):
@@ -63,7 +64,7 @@ def _words(text: str, count: int | None = None) -> list[str]:
     return list(map(unquoted, words)) if '"' in text else words
 
 
-def _declare(description: Description, at: int, name: str, body: str) -> None:
+def _declare(description: Description[int], at: int, name: str, body: str) -> None:
     found = _TYPE.fullmatch(body)
     if not found:
         if re.search(r"\btype\s++continuous", body):
@@ -76,17 +77,19 @@ def _declare(description: Description, at: int, name: str, body: str) -> None:
     description.declare(at, name, states)
 
 
-def _family_names(description: Description, at: int, head: str) -> list[str]:
+def _family_names(description: Description[int], at: int, head: str) -> list[str]:
     inside = head[1:-1].replace("|", ",")
     names = _words(inside)
     if not (names and head[0] == "(" and head[-1] == ")"):
         raise description.error(at, f"Expected ( child | parents ), not {excerpt(head)}.")
-    if all(name in description.variables for name in names):
+    if all(map(description.variables.__contains__, names)):
         return names
     return _words(inside, inside.count(",") + 1) if '"' not in inside else names
 
 
-def _table(source: Source, description: Description, family: Family, body: str, at: int) -> Floats:
+def _table(
+    source: Source, description: Description[int], family: Family[int], body: str, at: int
+) -> Floats:
     """The table of a probability block: a `table` or a `default`, and labelled rows over it."""
     table = _plain_rows(family, body)
     if table is not None:
@@ -106,13 +109,11 @@ def _table(source: Source, description: Description, family: Family, body: str, 
         elif entry.strip():
             raise source.error(at, f"Expected 'table', 'default' or a row, not {excerpt(entry)}.")
         at += len(entry) + 1
-    whole = (
-        description.table(family, lists["table"], child_first=True) if "table" in lists else None
-    )
+    whole = description.child_last(family, lists["table"]) if "table" in lists else None
     return description.placed(family, rows, lists.get("default"), whole)
 
 
-def _plain_rows(family: Family, body: str) -> Floats | None:
+def _plain_rows(family: Family[int], body: str) -> Floats | None:
     """The table in a few calls, if the block is just its rows, in one of the two usual orders.
 
     That is nearly all of most files. Anything else gives None, and is read entry by entry.
@@ -136,10 +137,12 @@ def _plain_rows(family: Family, body: str) -> Floats | None:
     except ValueError:
         return None
     states = [parent.states for parent in family.parents]
-    if len(states) > 1 and labels[::-1] == _in_order([own[::-1] for own in states[::-1]]):
+    if labels == _in_order(states):
+        return values
+    if labels[::-1] == _in_order([own[::-1] for own in states[::-1]]):
         axes = len(states)  # The first parent varies fastest, as bnlearn and aGrUM have it.
         return values.reshape(*sizes[::-1], width).transpose(*range(axes - 1, -1, -1), axes)
-    return values.reshape(family.shape) if labels == _in_order(states) else None
+    return None
 
 
 def _in_order(states: list[tuple[str, ...]]) -> list[str]:
@@ -158,19 +161,23 @@ _BARE = re.compile(r'(?:[^\s{}()\[\];,|"/]|/(?![/*]))+')
 def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     """A network in bnlearn's dialect, with quotes only where a word needs them."""
     nodes = nodes_of(net, "BIF", _NAMES, _LABELS, cautions)
-    states = {name: list(map(_word, node.states)) for name, node in nodes.items()}
+    names = {node.name: _word(node.name) for node in nodes}
+    states = {node.name: list(map(_word, node.states)) for node in nodes}
     yield "network unknown {\n}"
     for name, labels in states.items():
-        yield f"variable {_word(name)} {{"
+        yield f"variable {names[name]} {{"
         yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};\n}}"
-    for name, node in nodes.items():
-        given = f" | {', '.join(map(_word, node.parents))}" if node.parents else ""
-        yield f"probability ( {_word(name)}{given} ) {{"
-        keys = itertools.product(*(states[parent] for parent in node.parents))
-        for key, row in zip(keys, rows_of(node.table, ", "), strict=True):
-            yield f"  ({', '.join(key)}) {row};" if key else f"  table {row};"
+    for name, _, parents, table in nodes:
+        rows = rows_text(table)[2:].replace(" ", ", ").split("\n, , ")
+        if parents:
+            yield f"probability ( {names[name]} | {', '.join(map(names.__getitem__, parents))} ) {{"
+            keys = map(", ".join, itertools.product(*map(states.__getitem__, parents)))
+            for key, row in zip(keys, rows, strict=True):
+                yield f"  ({key}) {row};"
+        else:
+            yield f"probability ( {names[name]} ) {{\n  table {rows[0]};"
         yield "}"
 
 
 def _word(text: str) -> str:
-    return text if _BARE.fullmatch(text) else f'"{text}"'
+    return text if text.isidentifier() or _BARE.fullmatch(text) else f'"{text}"'

@@ -1,9 +1,9 @@
 """A network as every program's file describes it: named states, then a table for each family."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, ParamSpec, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..factors import Conditional
 from ..memory import require_memory
 from ..networks import BayesianNetwork
 from ..variables import Discrete, Label
-from ._source import Floats
+from ._numbers import Floats, normalised
 
 MOST_ENTRIES = 2**26
 """In all the tables of one file."""
@@ -22,48 +22,41 @@ MOST_AXES = 60
 
 _ENTRIES_PER_STATE = 16  # What a label and its place in a dictionary cost, in floats.
 _FEW_ENTRIES = 2**19
-_EXACT = 1e-14  # Well within what Conditional leaves alone, however a row is summed.
 
-Arguments = ParamSpec("Arguments")
 Built = TypeVar("Built")
+Place = TypeVar("Place")
+"""Where something is in a file: an offset, a count of numbers, or an XML element."""
 
 
-class Family(NamedTuple):
+@dataclass(slots=True)
+class Family(Generic[Place]):
     """A child and its parents, the shape of their table, and where the file gives it."""
 
     child: Discrete
     parents: tuple[Discrete, ...]
     shape: tuple[int, ...]
-    at: int
+    at: Place
 
 
-class Description:
-    """What a reader has found so far. Each part is checked as it comes, and a fault gets its line.
+class Description(Generic[Place]):
+    """What a reader has found so far. Each part is checked as it comes; a fault gets its line."""
 
-    `at` is always a place in the file, in whatever unit `error` takes.
-    """
-
-    def __init__(self, error: Callable[[int, str], FormatError]):
+    def __init__(self, error: Callable[[Place, str], FormatError]):
         self.error = error
         self.variables: dict[str, Discrete] = {}
-        self._declared_at: dict[str, int] = {}
-        self._tables: dict[str, tuple[Family, Floats]] = {}
+        self._declared_at: dict[str, Place] = {}
+        self._families: dict[str, Family[Place]] = {}
+        self._tables: dict[str, Floats] = {}
         self._entries = 0
 
-    def built(
-        self,
-        at: int,
-        build: Callable[Arguments, Built],
-        *arguments: Arguments.args,
-        **options: Arguments.kwargs,
-    ) -> Built:
+    def built(self, at: Place, build: Callable[..., Built], *arguments: Any) -> Built:
         """Call a constructor, and give its complaint a line."""
         try:
-            return build(*arguments, **options)
+            return build(*arguments)
         except KnotworkError as error:
             raise self.error(at, str(error)) from None
 
-    def unsupported(self, at: int, name: str, kind: str) -> FormatError:
+    def unsupported(self, at: Place, name: str, kind: str) -> FormatError:
         """The error for a node that is not a discrete chance node with a table."""
         return self.error(
             at,
@@ -71,7 +64,7 @@ class Description:
             "with a table, or remove it.",
         )
 
-    def declare(self, at: int, name: str, states: Sequence[Label] | int) -> Discrete:
+    def declare(self, at: Place, name: str, states: Sequence[Label] | int) -> Discrete:
         """Add a variable."""
         if name in self.variables:
             raise self.error(at, f"The variable {name!r} is declared twice.")
@@ -81,51 +74,47 @@ class Description:
         self._declared_at[name] = at
         return variable
 
-    def reserve_states(self, at: int, name: str, count: int) -> None:
+    def reserve_states(self, at: Place, name: str, count: int) -> None:
         """Make sure of room for states that a file counts without listing them."""
-        self._reserve(at, count * _ENTRIES_PER_STATE, f"The {count:,} states of {name!r}")
+        self._entries += count * _ENTRIES_PER_STATE
+        if self._entries > _FEW_ENTRIES:
+            self._require_room(at, f"The {count:,} states of {name!r}")
 
-    def scope(self, at: int, names: Sequence[str]) -> tuple[list[Discrete], tuple[int, ...]]:
+    def scope(self, at: Place, names: Sequence[str]) -> tuple[list[Discrete], tuple[int, ...]]:
         """The variables of a table that is about to be read, and its shape, if there is room."""
-        try:
-            variables = [self.variables[name] for name in names]
-        except KeyError as error:
-            (name,) = error.args
-            hint = suggestion(name, self.variables)
-            raise self.error(at, f"The variable {name!r} is not declared.{hint}") from None
-        shape = tuple([len(variable.states) for variable in variables])
-        entries = math.prod(shape) if len(shape) <= MOST_AXES else math.inf
-        if self._entries + entries <= _FEW_ENTRIES:
-            self._entries += int(entries)
-        else:
-            self._reserve(at, entries, f"The table over {listing(names)}")
-        return variables, shape
+        variables, shape = [], []
+        for name in names:
+            variable = self.variables.get(name)
+            if variable is None:
+                hint = suggestion(name, self.variables)
+                raise self.error(at, f"The variable {name!r} is not declared.{hint}")
+            variables.append(variable)
+            shape.append(len(variable.states))
+        if len(set(names)) < len(names):
+            raise self.error(at, f"The table over {listing(names)} names a variable twice.")
+        entries = math.prod(shape) if len(shape) <= MOST_AXES else MOST_ENTRIES + 1
+        self._entries += entries
+        if self._entries > _FEW_ENTRIES:
+            self._require_room(at, f"The table over {listing(names)}")
+        return variables, tuple(shape)
 
-    def family(self, at: int, child: str, parents: Sequence[str]) -> Family:
+    def family(self, at: Place, child: str, parents: Sequence[str]) -> Family[Place]:
         """The family whose table comes next."""
-        if child in self._tables:
+        if child in self._families:
             raise self.error(at, f"{child!r} has two tables. Keep one.")
         variables, shape = self.scope(at, [*parents, child])
-        return Family(variables[-1], tuple(variables[:-1]), shape, at)
+        family = self._families[child] = Family(variables.pop(), tuple(variables), shape, at)
+        return family
 
-    def table(self, family: Family, numbers: Floats, *, child_first: bool = False) -> Floats:
-        """A flat list as a table. The last parent varies fastest, and the child faster still,
-        unless `child_first` makes it the slowest.
-        """
-        size = math.prod(family.shape)
-        if numbers.size != size:
-            raise self.error(
-                family.at,
-                f"The table of {family.child.name!r} needs {size:,} numbers, not {numbers.size:,}.",
-            )
-        if child_first:
-            numbers = numbers.reshape(family.shape[-1], -1).T
-        return numbers.reshape(family.shape)
+    def child_last(self, family: Family[Place], numbers: Floats) -> Floats:
+        """A list in which the child varies slowest, turned so that it varies fastest."""
+        self._check_count(family, numbers)
+        return numbers.reshape(family.shape[-1], -1).T
 
     def placed(
         self,
-        family: Family,
-        rows: Iterable[tuple[int, Sequence[str], Floats]],
+        family: Family[Place],
+        rows: Iterable[tuple[Place, Sequence[str], Floats]],
         default: Floats | None = None,
         whole: Floats | None = None,
     ) -> Floats:
@@ -146,7 +135,8 @@ class Description:
                 raise self.error(at, f"{name!r} has two rows for ({listing(labels)}).")
             given[index] = self._row(at, family, row)
         if whole is not None:
-            table = whole
+            self._check_count(family, whole)
+            table = whole.reshape(family.shape).copy()
         elif default is not None:
             table = np.tile(self._row(family.at, family, default), (*family.shape[:-1], 1))
         elif len(given) == math.prod(family.shape[:-1]):
@@ -159,7 +149,7 @@ class Description:
             table[index] = row
         return table
 
-    def certain(self, family: Family, outcomes: Sequence[str]) -> Floats:
+    def certain(self, family: Family[Place], outcomes: Sequence[str]) -> Floats:
         """The table of a child that takes one given state for each combination of its parents."""
         rows = math.prod(family.shape[:-1])
         if len(outcomes) != rows:
@@ -169,61 +159,64 @@ class Description:
             )
         table = np.zeros((rows, family.shape[-1]))
         table[np.arange(rows), [self.built(family.at, family.child.index, o) for o in outcomes]] = 1
-        return table.reshape(family.shape)
+        return table
 
-    def define(self, family: Family, table: Floats) -> None:
-        """Add a family's table, whose numbers `network` checks."""
-        self._tables[family.child.name] = family, table
+    def define(self, family: Family[Place], numbers: Floats) -> None:
+        """Add a family's table, in any shape. The child varies fastest, then the last parent."""
+        self._check_count(family, numbers)
+        self._tables[family.child.name] = numbers
 
-    def network(self, end: int) -> BayesianNetwork:
-        """The whole network, in the order of declaration. `end` is the end of the file."""
+    def network(
+        self, end: Place, mend: Callable[[Floats], Floats] | None = None
+    ) -> BayesianNetwork:
+        """The whole network, in the order of declaration. `end` is the end of the file.
+
+        A table whose rows are not probabilities goes through `mend` before it is refused.
+        """
         if not self.variables:
             raise self.error(end, "The file declares no variables. Is it of another format?")
         for name, at in self._declared_at.items():
             if name not in self._tables:
                 raise self.error(at, f"{name!r} has no table. Is the file cut short?")
-        conditionals = self._conditionals()
+        families = [self._families[name] for name in self.variables]
+        tables = normalised(
+            [self._tables[name] for name in self.variables], [family.shape for family in families]
+        )
+        conditionals = [
+            self._mended(family, mend)
+            if table is None
+            else Conditional.unchecked(family.child, family.parents, table)
+            for family, table in zip(families, tables, strict=True)
+        ]
         try:
-            return BayesianNetwork(map(conditionals.__getitem__, self.variables))
+            return BayesianNetwork(conditionals)
         except KnotworkError as error:  # A cycle, which the message spells out.
             words = set(str(error).replace(": ", " -> ").split(" -> "))
-            named = [f.at for name, (f, _) in self._tables.items() if repr(name) in words]
-            raise self.error(max(named, default=end), str(error)) from None
+            named = [family.at for name, family in self._families.items() if repr(name) in words]
+            raise self.error(named[-1] if named else end, str(error)) from None
 
-    def _conditionals(self) -> dict[str, Conditional]:
-        """One pass over all the tables finds those that need neither mending nor refusing.
+    def _mended(
+        self, family: Family[Place], mend: Callable[[Floats], Floats] | None
+    ) -> Conditional:
+        table = self._tables[family.child.name].reshape(family.shape)
+        table = mend(table) if mend else table
+        return self.built(family.at, Conditional, family.child, family.parents, table)
 
-        Checking them one by one would take a third of the time of reading a typical file.
-        """
-        tables = [table for _, table in self._tables.values()]
-        numbers = np.concatenate(tables, axis=None)
-        numbers.flags.writeable = False
-        rows = [table.size // table.shape[-1] for table in tables]
-        widths = np.array([table.shape[-1] for table in tables]).repeat(rows)
-        with np.errstate(invalid="ignore", over="ignore"):
-            totals = np.add.reduceat(
-                np.where(numbers >= 0, numbers, np.nan), widths.cumsum() - widths
+    def _check_count(self, family: Family[Place], numbers: Floats) -> None:
+        if numbers.size != (size := math.prod(family.shape)):
+            raise self.error(
+                family.at,
+                f"The table of {family.child.name!r} needs {size:,} numbers, not {numbers.size:,}.",
             )
-        firsts = [0, *itertools.accumulate(rows[:-1])]
-        sound = np.logical_and.reduceat(np.abs(totals - 1) < _EXACT, firsts).tolist()
-        conditionals, start = {}, 0
-        for (name, (family, table)), is_sound in zip(self._tables.items(), sound, strict=True):
-            own = numbers[start : start + table.size].reshape(family.shape)
-            build = Conditional._adopt if is_sound else Conditional
-            conditionals[name] = self.built(family.at, build, family.child, family.parents, own)
-            start += table.size
-        return conditionals
 
-    def _row(self, at: int, family: Family, row: Floats) -> Floats:
+    def _row(self, at: Place, family: Family[Place], row: Floats) -> Floats:
         if len(row) != len(family.child):
             name, width = family.child.name, len(family.child)
             raise self.error(at, f"A row of {name!r} needs {width} numbers, not {len(row)}.")
         return row
 
-    def _reserve(self, at: int, entries: float, what: str) -> None:
-        if self._entries + entries > MOST_ENTRIES:
+    def _require_room(self, at: Place, what: str) -> None:
+        if self._entries > MOST_ENTRIES:
             limits = f"{MOST_ENTRIES:,} entries in a file, and {MOST_AXES} variables in a table"
             raise TooLargeError(str(self.error(at, f"{what} would pass the limit of {limits}.")))
-        self._entries += int(entries)
-        if self._entries > _FEW_ENTRIES:
-            require_memory(32 * self._entries, what)
+        require_memory(32 * self._entries, what)

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
 
 from ..errors import FormatError, KnotworkError, TooLargeError, suggestion
 from ..factors import Conditional
 from ..memory import require_memory, size_in_words
-from ..networks import BayesianNetwork, Network
+from ..networks import BayesianNetwork, MarkovNetwork, Network
 from ..splines import Basis
 from ..variables import Continuous, Discrete, Label, Variable
 
@@ -24,6 +25,7 @@ LARGEST_FILE = 2**28
 _SMALL_FILE = 2**22
 _MEMORY_PER_BYTE = 16
 _MEMORY_PER_MARK = 300  # Each bracket or semicolon may become a few Python objects.
+_MEMORY_PER_NUMBER = 100  # Its text, which is copied a few times on its way out.
 
 _MODULES = {
     ".json": "_json",
@@ -106,14 +108,26 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
     form = _writer_of(path)
     cautions: list[str] = []
     with _naming(path), replacing(Path(path).expanduser()) as draft:
+        _require_room(net)
         # With no time stamp, one network always gives the same bytes.
         with gzip.GzipFile(draft, "wb", 6, mtime=0) if _zipped(path) else draft.open("wb") as file:
-            size = 0
-            for line in form.lines(net, cautions):
-                size += file.write(f"{line}\n".encode(errors="backslashreplace"))
+            lines, size = form.lines(net, cautions), 0
+            while batch := list(islice(lines, 256)):
+                size += file.write("\n".join([*batch, ""]).encode())
                 _check_size(size)
         for caution in cautions:
             warnings.warn(f"{os.fspath(path)}: {caution}", stacklevel=2)
+
+
+def _require_room(net: Network) -> None:
+    if isinstance(net, MarkovNetwork):
+        entries = sum([factor.values.size for factor in net.factors])
+    else:
+        assert isinstance(net, BayesianNetwork)
+        entries = sum([conditional.table.size for conditional in net.conditionals.values()])
+    if entries * _MEMORY_PER_NUMBER > _SMALL_FILE * _MEMORY_PER_BYTE:
+        _check_size(entries * len("0.0 "))
+        require_memory(entries * _MEMORY_PER_NUMBER, "Writing it")
 
 
 def check_writable(path: str | os.PathLike[str], variables: Iterable[Variable] = ()) -> None:
@@ -199,7 +213,8 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 def _contents(path: str | os.PathLike[str]) -> bytes:
     with Path(path).expanduser().open("rb") as file:
         if not _zipped(path):
-            return _within_limit(file)
+            small = 0 < os.fstat(file.fileno()).st_size < _SMALL_FILE  # A pipe's size is 0.
+            return file.read() if small else _within_limit(file)
         import gzip
         import zlib
 

@@ -1,7 +1,6 @@
 """The NET language, as Hugin, SamIam, GeNIe, bnlearn and aGrUM write it."""
 
 import itertools
-import math
 import re
 from collections.abc import Iterator
 
@@ -10,10 +9,11 @@ import numpy as np
 from ..networks import BayesianNetwork, Network
 from ._blocks import STRING, Block, outline
 from ._description import Description, Family
-from ._export import Node, Spelling, nodes_of, positions_of, rows_of
-from ._source import Floats, Source, excerpt, unquoted
+from ._export import Spelling, nodes_of, positions_of
+from ._numbers import Floats, nested_text
+from ._source import Asides, Source, excerpt, unquoted
 
-_ASIDES = re.compile(f"{STRING}|%.*")
+_ASIDES = Asides("%", "%.*", STRING)
 _NODE = re.compile(
     r"(?:(discrete|continuous)\s++)?(node|decision|utility|function|instance)\s++([^\s:]++)"
     r"(?:\s*+:.*)?",
@@ -49,14 +49,14 @@ def parse(data: bytes) -> BayesianNetwork:
     for block, child, parents in potentials:
         family = description.family(block.at, unquoted(child), list(map(unquoted, parents)))
         description.define(family, _table(description, family, block))
-    return description.network(len(source.text))
+    return description.network(len(source.text), _scaled)
 
 
 def _states(node: Block) -> list[str]:
     """The labels. Hugin leaves them empty where a node's subtype gives the states their meaning."""
-    labels, values = node.items("states"), node.items("state_values")
-    if any(labels):
+    if any(labels := node.items("states")):
         return labels
+    values = node.items("state_values")
     if node.word("subtype") == "boolean":
         return ["false", "true"]
     if node.word("subtype") == "interval":
@@ -64,17 +64,20 @@ def _states(node: Block) -> list[str]:
     return values or [str(position) for position in range(len(labels))]
 
 
-def _table(description: Description, family: Family, potential: Block) -> Floats:
+def _table(description: Description[int], family: Family[int], potential: Block) -> Floats:
     if "data" in potential.fields:
-        table = description.table(family, potential.numbers("data"))
-    elif "model_data" in potential.fields:
+        return potential.numbers("data")
+    if "model_data" in potential.fields:
         raise description.unsupported(family.at, family.child.name, "given by an expression")
-    elif potential.fields:
+    if potential.fields:
         raise description.error(family.at, f"The potential of {family.child.name!r} has no data.")
-    else:
-        table = np.ones(family.shape)  # What the language supplies.
-    # Hugin scales each row to a sum of 1, and its new tables are all ones. A row of whole numbers
-    # is surely meant so, while any other that is far from 1 is more likely a slip.
+    return np.ones(family.shape)  # What the language supplies.
+
+
+def _scaled(table: Floats) -> Floats:
+    """Hugin scales each row to a sum of 1, and its new tables are all ones. A row of whole numbers
+    is surely meant so, while any other that is far from 1 is more likely a slip.
+    """
     whole = ((table == np.floor(table)) & (table >= 0) & (table < 2**53)).all(-1, keepdims=True)
     totals = table.sum(axis=-1, keepdims=True, where=whole)
     return np.asarray(table / np.maximum(totals, 1))
@@ -82,7 +85,7 @@ def _table(description: Description, family: Family, potential: Block) -> Floats
 
 _KEYWORD = "net|node|potential|discrete|continuous|decision|utility|function|class|data|states"
 _NAMES = Spelling(r'[^\s{}();|=%":,]+', rf"(?a)(?!(?:{_KEYWORD})\Z)[A-Za-z_]\w*")
-_LABELS = Spelling(r"(?s).+", r'[^"\\\x00-\x1f]+')
+_LABELS = Spelling(r"(?s).+", r'[^"\\\x00-\x1f\ud800-\udfff]+')
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
@@ -92,23 +95,11 @@ def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     positions = positions_of(nodes)
     bottom = max(y for _, y in positions.values()) + 20  # Hugin's y runs upward.
     yield "net\n{\n  node_size = (100 40);\n}"
-    for name, node in nodes.items():
+    for name, states, _, _ in nodes:
         x, y = positions[name]
-        states = " ".join(f'"{state.translate(_ESCAPES)}"' for state in node.states)
-        yield f"\nnode {name}\n{{\n  states = ({states});\n  position = ({x} {bottom - y});\n}}"
-    for name, node in nodes.items():
-        given = f" | {' '.join(node.parents)}" if node.parents else ""
-        yield f"\npotential ({name}{given})\n{{\n  data ="
-        yield from _nested_rows(node)
-        yield "}"
-
-
-def _nested_rows(node: Node) -> Iterator[str]:
-    """The rows, inside one pair of brackets for each parent."""
-    shape = node.table.shape[:-1]
-    spans = [math.prod(shape[axis:]) for axis in range(len(shape) + 1)]
-    for index, row in enumerate(rows_of(node.table)):
-        opened = sum(index % span == 0 for span in spans)
-        closed = sum((index + 1) % span == 0 for span in spans)
-        end = ";" if index + 1 == spans[0] else ""
-        yield f"    {('(' * opened).rjust(len(spans))}{row}{')' * closed}{end}"
+        labels = '" "'.join([s if s.isidentifier() else s.translate(_ESCAPES) for s in states])
+        yield f'\nnode {name}\n{{\n  states = ("{labels}");\n  position = ({x} {bottom - y});\n}}'
+    for name, _, parents, table in nodes:
+        given = f" | {' '.join(parents)}" if parents else ""
+        rows = nested_text(table).replace(" (", "\n    (")
+        yield f"\npotential ({name}{given})\n{{\n  data =\n    {rows};\n}}"

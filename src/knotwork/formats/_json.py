@@ -1,62 +1,97 @@
-"""knotwork's own format, which keeps everything. docs/files.md describes it."""
+"""knotwork's own format, which keeps everything. docs/files.md describes it.
+
+orjson is many times faster than the standard library, which is kept for what orjson cannot hold:
+integers past 64 bits, lone surrogates, a byte-order mark and UTF-16.
+"""
 
 import json
 import math
 import re
+import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import orjson
 
 from ..errors import FormatError, KnotworkError
 from ..factors import Conditional, Factor
 from ..networks import BayesianNetwork, MarkovNetwork, Network
 from ..splines import Basis
 from ..variables import Continuous, Discrete, Label, Variable, look_up
-from ._source import Floats, Source
+from ._numbers import Floats, normalised
+from ._source import Source, error_on
 
 VERSION = 1
 
 Item = TypeVar("Item")
 
 _KINDS = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
+_HUGE_FLOAT = re.compile(rb"e(?<=\de)\+?\d\d+[],]")
 
 
 def parse(data: bytes) -> Network:
     """The network in a JSON file."""
-    try:
-        document = json.loads(data)
-    except json.JSONDecodeError as error:
-        raise FormatError(f"line {error.lineno}: This is not valid JSON: {error.msg}.") from None
-    except (ValueError, RecursionError):
-        raise FormatError("line 1: This is not JSON in UTF-8, or it nests too deeply.") from None
+    document = _loaded(data)
     if not isinstance(document, dict) or document.get("format") != "knotwork":
-        raise FormatError('line 1: This JSON is not a network: it lacks "format": "knotwork".')
+        raise error_on(1, 'This JSON is not a network: it lacks "format": "knotwork".')
     if document.get("version") != VERSION:
-        raise FormatError(
-            f"line 1: The file is of version {document.get('version')!r}, and this knotwork reads "
-            f"version {VERSION}. Upgrade knotwork."
+        raise error_on(
+            1,
+            f"The file is of version {document.get('version')!r}, and this knotwork reads version "
+            f"{VERSION}. Upgrade knotwork.",
         )
     return _Reader(data, document).network()
+
+
+def _loaded(data: bytes) -> Any:
+    with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+        document = orjson.loads(data)
+        variables = document.get("variables") if isinstance(document, dict) else None
+        if not _HUGE_FLOAT.search(orjson.dumps(variables)):  # It may have been a long integer.
+            return document
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise error_on(error.lineno, f"This is not valid JSON: {error.msg}.") from None
+    except (ValueError, RecursionError):
+        raise error_on(1, "This is not JSON in UTF-8, or it nests too deeply.") from None
+
+
+class _Parts(NamedTuple):
+    """The arguments of a Conditional."""
+
+    child: Any
+    given: tuple[Any, ...]
+    table: Floats
+    bases: dict[str, Basis]
 
 
 class _Reader:
     def __init__(self, data: bytes, document: dict[str, Any]):
         self._data, self._document = data, document
         self._variables: dict[str, Any] = {}
+        self._has_booleans = b"true" in data or b"false" in data
 
     def network(self) -> Network:
         self._each("variables", self._declare)
-        if "factors" in self._document:
-            factors = self._each("factors", self._factor)
-            if not all(isinstance(variable, Discrete) for variable in self._variables.values()):
-                raise self._error("variables", "A Markov network's variables must be discrete.")
-            return self._whole("factors", lambda: MarkovNetwork(factors, self._variables.values()))
-        conditionals = self._each("conditionals", self._conditional)
+        return self._markov() if "factors" in self._document else self._bayesian()
+
+    def _markov(self) -> MarkovNetwork:
+        factors = self._each("factors", self._factor)
+        if not all(isinstance(variable, Discrete) for variable in self._variables.values()):
+            raise self._error("variables", "A Markov network's variables must be discrete.")
+        return self._whole("factors", lambda: MarkovNetwork(factors, self._variables.values()))
+
+    def _bayesian(self) -> BayesianNetwork:
+        parts = self._each("conditionals", self._parts)
+        tables = normalised([own.table for own in parts], [own.table.shape for own in parts])
+        conditionals = self._each("conditionals", _conditional, zip(parts, tables, strict=True))
         net = self._whole("conditionals", lambda: BayesianNetwork(conditionals))
-        for name in self._variables:
-            if name not in net.variables:
-                raise self._error("conditionals", f"{name!r} has no conditional.")
+        if len(net.variables) < len(self._variables):
+            name = next(name for name in self._variables if name not in net.variables)
+            raise self._error("conditionals", f"{name!r} has no conditional.")
         return net
 
     def _whole(self, key: str, build: Callable[[], Item]) -> Item:
@@ -65,9 +100,12 @@ class _Reader:
         except KnotworkError as error:
             raise self._error(key, str(error)) from None
 
-    def _each(self, key: str, build: Callable[[Any], Item]) -> list[Item]:
+    def _each(
+        self, key: str, build: Callable[[Any], Item], entries: Iterable[Any] | None = None
+    ) -> list[Item]:
+        """Build each entry of one of the document's lists, or what `entries` has in its place."""
         built: list[Item] = []
-        for entry in self._whole(key, lambda: _field(self._document, key, list)):
+        for entry in entries or self._whole(key, lambda: _field(self._document, key, list)):
             try:
                 built.append(build(entry))
             except (KnotworkError, OverflowError, RecursionError) as error:
@@ -99,32 +137,54 @@ class _Reader:
             self._variables[name] = Continuous(name, bounds)
         else:
             dtype = _field(entry, "dtype", str) if "dtype" in entry else None
-            states = map(_label_from, _field(entry, "states", list))
+            states = [s if type(s) is str else _label(s) for s in _field(entry, "states", list)]
             self._variables[name] = Discrete(name, states, dtype)
 
-    def _named(self, entry: Any, key: str) -> list[Any]:
-        return [look_up(self._variables, name) for name in _field(entry, key, list)]
+    def _named(self, names: list[Any]) -> list[Any]:
+        try:
+            return [self._variables[name] for name in names]
+        except (KeyError, TypeError):
+            return [look_up(self._variables, name) for name in names]  # This raises, with a hint.
 
     def _factor(self, entry: Any) -> Factor:
-        variables = self._named(entry, "variables")
-        return Factor(variables, _array(entry, "values", _shape(variables, {})))
+        variables = self._named(_field(entry, "variables", list))
+        return Factor(variables, self._table(entry, "values", variables, {}))
 
-    def _conditional(self, entry: Any) -> Conditional:
-        child = look_up(self._variables, _field(entry, "child", str))
-        given = self._named(entry, "given")
-        listed = _field(entry, "bases", dict) if "bases" in entry else {}
-        bases = {
-            name: Basis(_array(basis, "knots"), _field(basis, "order", int), _pair(basis, "tails"))
-            for name, basis in listed.items()
-        }
-        table = _array(entry, "table", _shape([*given, child], bases))
-        return Conditional(child, given, table, bases)
+    def _parts(self, entry: Any) -> _Parts:
+        names = [*_field(entry, "given", list), _field(entry, "child", str)]
+        variables = self._named(names)
+        if len(set(names)) < len(names):
+            raise KnotworkError(f"The conditional of {names[-1]!r} names a variable twice.")
+        bases = _bases(_field(entry, "bases", dict)) if "bases" in entry else {}
+        table = self._table(entry, "table", variables, bases)
+        return _Parts(variables.pop(), tuple(variables), table, bases)
+
+    def _table(
+        self, entry: Any, key: str, variables: list[Variable], bases: Mapping[str, Basis]
+    ) -> Floats:
+        numbers = _numbers(entry, key, self._has_booleans)
+        try:
+            shape = [len(v.states if isinstance(v, Discrete) else bases[v.name]) for v in variables]
+            return numbers.reshape(shape)
+        except KeyError as error:
+            raise KnotworkError(f"The continuous variable {error} has no basis here.") from None
+        except ValueError:
+            raise KnotworkError(
+                f'"{key}" has {len(numbers):,} numbers, which do not make the shape {tuple(shape)}.'
+            ) from None
+
+
+def _conditional(pair: tuple[_Parts, Floats | None]) -> Conditional:
+    parts, table = pair
+    if table is None or parts.bases:
+        return Conditional(*parts)
+    return Conditional.unchecked(parts.child, parts.given, table)
 
 
 def _field(entry: Any, key: str, kind: type) -> Any:
-    if not isinstance(entry, dict) or type(entry.get(key)) is not kind:
+    if not isinstance(entry, dict) or type(value := entry.get(key)) is not kind:
         raise KnotworkError(f'Expected an object in which "{key}" is {_KINDS[kind]}.')
-    return entry[key]
+    return value
 
 
 def _pair(entry: Any, key: str) -> tuple[float | None, float | None]:
@@ -134,28 +194,26 @@ def _pair(entry: Any, key: str) -> tuple[float | None, float | None]:
     return pair[0], pair[1]
 
 
-def _shape(variables: list[Variable], bases: Mapping[str, Basis]) -> tuple[int, ...]:
-    for variable in variables:
-        if isinstance(variable, Continuous) and variable.name not in bases:
-            raise KnotworkError(f"The continuous variable {variable.name!r} has no basis here.")
-    return tuple(len(v) if isinstance(v, Discrete) else len(bases[v.name]) for v in variables)
+def _bases(entries: dict[str, Any]) -> dict[str, Basis]:
+    return {
+        name: Basis(_numbers(entry, "knots"), _field(entry, "order", int), _pair(entry, "tails"))
+        for name, entry in entries.items()
+    }
 
 
-def _array(entry: Any, key: str, shape: tuple[int, ...] = (-1,)) -> Floats:
+def _numbers(entry: Any, key: str, may_have_booleans: bool = True) -> Floats:
     numbers = _field(entry, key, list)
-    if not set(map(type, numbers)) <= {int, float}:
-        raise KnotworkError(f'"{key}" must be a flat list of numbers.')
     try:
-        return np.array(numbers, dtype=np.float64).reshape(shape)
-    except ValueError:
-        raise KnotworkError(
-            f'"{key}" has {len(numbers):,} numbers, which do not make the shape {shape}.'
-        ) from None
+        if not (may_have_booleans and bool in map(type, numbers)):
+            return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+    except struct.error:
+        pass
+    raise KnotworkError(f'"{key}" must be a flat list of numbers.')
 
 
-def _label_from(value: Any) -> Label:
+def _label(value: Any) -> Label:
     if isinstance(value, list):
-        return tuple(map(_label_from, value))
+        return tuple(map(_label, value))
     if value in ({"float": "inf"}, {"float": "-inf"}):
         return float(value["float"])
     return value
@@ -164,37 +222,38 @@ def _label_from(value: Any) -> Label:
 def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     """A network with one line for each variable and each table."""
     yield f'{{\n"format": "knotwork",\n"version": {VERSION},\n"variables": ['
-    yield from _entries(map(_variable_entry, net.variables.values()))
+    yield _listed(map(_variable_entry, net.variables.values()))
     if isinstance(net, BayesianNetwork):
         yield '],\n"conditionals": ['
-        yield from _entries(map(_conditional_entry, net.conditionals.values()))
+        yield _listed(map(_conditional_entry, net.conditionals.values()))
     else:
         assert isinstance(net, MarkovNetwork)
         yield '],\n"factors": ['
-        yield from _entries(
-            {"variables": [v.name for v in f.variables], "values": f.values.ravel().tolist()}
+        yield _listed(
+            {"variables": [v.name for v in f.variables], "values": f.values.ravel()}
             for f in net.factors
         )
     yield "]\n}"
 
 
-def _entries(entries: Iterable[dict[str, Any]]) -> Iterator[str]:
-    line = None
-    for entry in entries:
-        if line:
-            yield f"{line},"
-        line = f"  {json.dumps(entry, ensure_ascii=False, allow_nan=False)}"
-    if line:
-        yield line
+def _listed(entries: Iterable[dict[str, Any]]) -> str:
+    return "  " + ",\n  ".join(map(_dumped, entries))
+
+
+def _dumped(entry: dict[str, Any]) -> str:
+    try:
+        return orjson.dumps(entry, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    except orjson.JSONEncodeError:
+        return json.dumps(entry, default=np.ndarray.tolist)
 
 
 def _variable_entry(variable: Variable) -> dict[str, Any]:
     if isinstance(variable, Continuous):
         bounds = [bound if math.isfinite(bound) else None for bound in variable.bounds]
         return {"name": variable.name, "bounds": bounds}
-    states = [_label_entry(variable.name, state) for state in variable.states]
-    dtype = {"dtype": variable.dtype} if variable.dtype is not None else {}
-    return {"name": variable.name, "states": states, **dtype}
+    states = [s if type(s) is str else _label_entry(variable.name, s) for s in variable.states]
+    entry = {"name": variable.name, "states": states}
+    return entry if variable.dtype is None else entry | {"dtype": variable.dtype}
 
 
 def _label_entry(name: str, label: Label) -> Any:
@@ -211,13 +270,14 @@ def _label_entry(name: str, label: Label) -> Any:
 
 
 def _conditional_entry(conditional: Conditional) -> dict[str, Any]:
-    bases = {
-        name: {"knots": basis.knots.tolist(), "order": basis.order, "tails": basis.tails}
-        for name, basis in conditional.bases.items()
-    }
-    return {
+    entry: dict[str, Any] = {
         "child": conditional.child.name,
         "given": [parent.name for parent in conditional.given],
-        **({"bases": bases} if bases else {}),
-        "table": conditional.table.ravel().tolist(),
     }
+    if bases := conditional.bases:
+        entry["bases"] = {
+            name: {"knots": basis.knots.tolist(), "order": basis.order, "tails": basis.tails}
+            for name, basis in bases.items()
+        }
+    entry["table"] = conditional.table.ravel()
+    return entry

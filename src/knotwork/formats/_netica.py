@@ -10,9 +10,10 @@ import numpy as np
 from ..networks import BayesianNetwork
 from ._blocks import STRING, Block, outline
 from ._description import Description, Family
-from ._source import Floats, Source, excerpt, is_number
+from ._numbers import Floats, is_number
+from ._source import Asides, Source, excerpt
 
-_ASIDES = re.compile(rf"{STRING}|//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_ASIDES = Asides("/", r"//.*|/\*(?s:.*?)(?:\*/|\Z)", STRING)
 _NODE = re.compile(r"(define\s++)?node\s++([^\s()]++)\s*+(?:\(([^()]*+)\))?")
 _STATE_FIELDS = {"states", "statetitles", "levels", "numstates"}
 _INHERITED = {"kind", "discrete", "parents", "probs", "functable", "equation", *_STATE_FIELDS}
@@ -66,7 +67,7 @@ def _is_note(node: Block) -> bool:
     return node.word("kind") in ("constant", "assume") and not has_value
 
 
-def _states(description: Description, name: str, node: Block) -> list[str]:
+def _states(description: Description[int], name: str, node: Block) -> list[str]:
     for labels in (node.items("states"), node.items("statetitles")):
         if labels and all(labels):
             return labels
@@ -81,14 +82,14 @@ def _states(description: Description, name: str, node: Block) -> list[str]:
     return [f"state{position}" for position in range(int(count))]
 
 
-def _table(description: Description, family: Family, node: Block) -> Floats:
+def _table(description: Description[int], family: Family[int], node: Block) -> Floats:
     name = family.child.name
     if "probs" in node.fields:
         numbers, rows = node.numbers("probs"), math.prod(family.shape[:-1])
         if numbers.size == rows * (len(family.child) - 1):  # A row's last number may be left out.
             given = numbers.reshape(rows, len(family.child) - 1)
             numbers = np.column_stack([given, np.maximum(1 - given.clip(0, 2).sum(axis=1), 0)])
-        return description.table(family, numbers)
+        return numbers
     if "functable" in node.fields:
         return description.certain(family, _outcomes(family, node))
     if "equation" in node.fields:
@@ -96,7 +97,7 @@ def _table(description: Description, family: Family, node: Block) -> Floats:
     raise description.error(node.at, f"{name!r} has no table.")
 
 
-def _outcomes(family: Family, node: Block) -> list[str]:
+def _outcomes(family: Family[int], node: Block) -> list[str]:
     """A function table's states, which it gives by name, as #position, or by value."""
     states = family.child.states
     known = {f"#{position}": state for position, state in enumerate(states)}

@@ -5,50 +5,73 @@ A place in a file is an offset into its text. Lines are counted only when there 
 
 import re
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..errors import FormatError
-
-Floats = NDArray[np.float64]
+from ._numbers import WORD, Floats, first_stray, floats
 
 # Inside quotes, each character that means something to a parser is swapped for a lone surrogate,
 # which decoded text never holds. A quoted string is then one word to `str.split` and to patterns.
-_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
-_HIDDEN = {code: 0xD800 + at for at, code in enumerate([*b'{}()[];,|="', *_SPACES])}
+_SPACES = (
+    " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007"
+    "\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+_HIDDEN = {ord(character): 0xD800 + at for at, character in enumerate('{}()[];,|="' + _SPACES)}
 _SHOWN = {hidden: code for code, hidden in _HIDDEN.items()}
 
-_STRETCH = re.compile(r"(?s:.){1,1000000}\S*")
-_WORD = re.compile(r"\S+")
+
+class Asides:
+    """A format's comments, which all start with `mark`, and its quoted strings, as patterns."""
+
+    def __init__(self, mark: str, comment: str, string: str = "(?!)"):
+        self._mark = mark
+        plain = r'(?:"[\w.+-]*+"[\s,]*+)++'
+        self._match = re.compile(f"(?P<comment>{comment})|{plain}|(?P<string>{string})|.").match
+
+    def masked(self, text: str) -> str:
+        """The text with each comment as spaces and each string as one word, at the same offsets."""
+        find = text.replace(self._mark, '"').find  # A pattern takes far longer to cross a table.
+        pieces: list[str] = []
+        copied = end = 0
+        while (start := find('"', end)) >= 0 and (aside := self._match(text, start)):
+            end = aside.end()
+            if aside.lastgroup == "comment":
+                pieces += text[copied:start], " " * (end - start)
+                copied = end
+            elif aside.lastgroup == "string":
+                pieces += text[copied : start + 1], aside[0][1:-1].translate(_HIDDEN)
+                copied = max(start + 1, end - 1)
+        return "".join([*pieces, text[copied:]])
 
 
 class Source:
-    """A file's text. With `asides`, a pattern for comments and quoted strings, comments become
-    spaces and each string becomes one word, for `unquoted` to restore. Offsets do not change.
+    """A file's text, with any `asides` masked. `unquoted` restores a string.
 
-    >>> source = Source(b'a "b; c" % d', re.compile('%.*|".*?"'))
+    >>> source = Source(b'a "b; c" % d', Asides("%", "%.*", '".*?"'))
     >>> [unquoted(word) for word in source.text.split()]
     ['a', 'b; c']
     """
 
-    def __init__(self, data: bytes, asides: re.Pattern[str] | None = None):
+    def __init__(self, data: bytes, asides: Asides | None = None):
         self._original = _decoded(data)
-        self.text = asides.sub(_masked, self._original) if asides else self._original
+        self.text = asides.masked(self._original) if asides else self._original
 
     def error(self, at: int, message: str) -> FormatError:
         """The error for a fault at an offset, or at the first word after it."""
-        word = _WORD.search(self.text, at)
+        word = WORD.search(self.text, at)
         end = word.start() if word else len(self._original.rstrip())
-        line = self._original.count("\n", 0, end) + 1
-        return FormatError(f"line {line}: {message}")
+        return error_on(self._original.count("\n", 0, end) + 1, message)
 
     def numbers(self, text: str, at: int) -> Floats:
         """The numbers in a piece of text that starts at offset `at`."""
         try:
             return floats(text)
         except ValueError:
-            word = next(word for word in _WORD.finditer(text) if not is_number(word[0]))
+            word = first_stray(text)
             raise self.error(at + word.start(), f"{excerpt(word[0])} is not a number.") from None
+
+
+def error_on(line: int, message: str) -> FormatError:
+    """The error for a fault on a line."""
+    return FormatError(f"line {line}: {message}")
 
 
 def _decoded(data: bytes) -> str:
@@ -62,13 +85,8 @@ def _decoded(data: bytes) -> str:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"line {line}: This is not text. Save the file as UTF-8.") from None
+        raise error_on(line, "This is not text. Save the file as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _masked(aside: re.Match[str]) -> str:
-    text = aside[0]
-    return f'"{text[1:-1].translate(_HIDDEN)}"' if text[0] == '"' else " " * len(text)
 
 
 def unquoted(word: str) -> str:
@@ -81,27 +99,3 @@ def unquoted(word: str) -> str:
 def excerpt(text: str) -> str:
     """The start of some of `Source.text`, for a message."""
     return repr(text.strip()[:40].partition("\n")[0].translate(_SHOWN))
-
-
-def floats(text: str) -> Floats:
-    """The numbers between the spaces of a text. Anything else there is a ValueError."""
-    if len(text) < 1_000_000:
-        return floats_of(text.split())
-    # A list of all the words would take many times the memory of the text.
-    return np.concatenate([floats_of(stretch[0].split()) for stretch in _STRETCH.finditer(text)])
-
-
-def floats_of(words: list[str]) -> Floats:
-    """The numbers that some words spell. Any other word is a ValueError."""
-    if "_" in "".join(words):  # Python alone would read 1_0 as ten.
-        raise ValueError(words)
-    return np.array(words, dtype=np.float64)
-
-
-def is_number(word: str) -> bool:
-    """Whether `floats` takes a word."""
-    try:
-        floats(word)
-    except ValueError:
-        return False
-    return True

@@ -10,10 +10,11 @@ from ..factors import Factor
 from ..networks import BayesianNetwork, MarkovNetwork, Network
 from ..variables import Label
 from ._description import Description
-from ._export import discrete_variables, rows_of
-from ._source import Floats, Source, excerpt
+from ._export import discrete_variables
+from ._numbers import WORD, Floats, rows_text
+from ._source import Asides, Source, excerpt
 
-_COMMENT = re.compile("#.*")
+_COMMENT = Asides("#", "#.*")
 _AGRUM_SCOPE = re.compile(rb"^\d+(?: \d+)+   # \S", re.MULTILINE)
 _KIND = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
 
@@ -27,18 +28,21 @@ class _Numbers:
         self.at = 0
 
     def error(self, at: int, message: str) -> FormatError:
-        words = re.compile(r"\S+").finditer(self._source.text, self._start)
+        words = WORD.finditer(self._source.text, self._start)
         word = next(itertools.islice(words, at, None), None)
         return self._source.error(word.start() if word else len(self._source.text), message)
 
     def take(self, count: int, what: str) -> Floats:
         if self.at + count > len(self.values):
-            raise self.error(len(self.values), f"The file ends before {what}. Is it cut short?")
+            raise self._cut_short(what)
         self.at += count
         return self.values[self.at - count : self.at]
 
     def whole(self, what: str, below: float = math.inf) -> int:
-        value = float(self.take(1, what)[0])
+        if self.at == len(self.values):
+            raise self._cut_short(what)
+        value: float = self.values.item(self.at)
+        self.at += 1
         if not (value.is_integer() and 0 <= value < below):
             bound = f" below {below}" if below < math.inf else ""
             raise self.error(self.at - 1, f"Expected {what}, a whole number{bound}, not {value:g}.")
@@ -47,6 +51,9 @@ class _Numbers:
     def finish(self) -> None:
         if self.at < len(self.values):
             raise self.error(self.at, "There are more numbers than the counts before them allow.")
+
+    def _cut_short(self, what: str) -> FormatError:
+        return self.error(len(self.values), f"The file ends before {what}. Is it cut short?")
 
 
 def parse(data: bytes) -> Network:
@@ -68,14 +75,14 @@ def parse(data: bytes) -> Network:
         net = _markov(numbers, description, scopes)
     else:
         # aGrUM, known by the way it names every scope, lists the parents in the opposite order.
-        if len(_AGRUM_SCOPE.findall(data)) == len(scopes):
+        if b"#" in data and len(_AGRUM_SCOPE.findall(data)) == len(scopes):
             scopes = [names[-2::-1] + names[-1:] for names in scopes]
         net = _bayesian(numbers, description, scopes)
     numbers.finish()
     return net
 
 
-def _bayesian(numbers: _Numbers, description: Description, scopes: list[list[str]]) -> Network:
+def _bayesian(numbers: _Numbers, description: Description[int], scopes: list[list[str]]) -> Network:
     for names in scopes:
         if not names:
             raise numbers.error(numbers.at, "In a BAYES file every table needs a variable.")
@@ -84,7 +91,7 @@ def _bayesian(numbers: _Numbers, description: Description, scopes: list[list[str
     return description.network(numbers.at)
 
 
-def _markov(numbers: _Numbers, description: Description, scopes: list[list[str]]) -> Network:
+def _markov(numbers: _Numbers, description: Description[int], scopes: list[list[str]]) -> Network:
     factors = []
     for names in scopes:
         at = numbers.at
@@ -141,7 +148,7 @@ def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     yield "BAYES" if isinstance(net, BayesianNetwork) else "MARKOV"
     yield f"{len(variables)}\n{' '.join(str(len(v)) for v in variables)}\n{len(tables)}"
     for scope, _ in tables:
-        yield " ".join([str(len(scope)), *(positions[variable.name] for variable in scope)])
+        yield " ".join([str(len(scope))] + [positions[variable.name] for variable in scope])
     for _, table in tables:
         yield f"\n{table.size}"
-        yield from rows_of(table)
+        yield rows_text(table)

@@ -1,6 +1,7 @@
 """XDSL, the format of GeNIe and SMILE."""
 
 from collections.abc import Iterator
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from ..factors import Conditional
 from ..networks import BayesianNetwork, Network
 from ..variables import Discrete
 from ._description import Description, Family
-from ._export import Spelling, nodes_of, positions_of, rows_of
-from ._source import Floats
-from ._xml import CHARACTERS, Element, error_on, escaped, root_of
+from ._export import Spelling, nodes_of, positions_of
+from ._numbers import Floats, rows_text
+from ._xml import CHARACTERS, Document, attribute, escaped
 
 _KINDS = {
     "equation": "an equation node",
@@ -21,58 +22,68 @@ _KINDS = {
 
 def parse(data: bytes) -> BayesianNetwork:
     """The network in an XDSL file. Variables and states are known by their identifiers."""
-    root = root_of(data, "smile", "XDSL")
-    description = Description(error_on)
-    nodes = root.one("nodes").children
-    for node in nodes:
-        name = node.attribute("id")
+    document = Document(data, "smile", "XDSL")
+    root, one, text = document.root, document.one, document.text
+    description = Description(document.error)
+    nodes = [(_identifier(document, node), node) for node in one(root, "nodes")]
+    for name, node in nodes:
         if node.tag not in ("cpt", "deterministic", "noisymax"):
-            kind = _KINDS.get(node.tag, f"a {node.tag} node")
-            raise description.unsupported(node.line, name, kind)
-        description.declare(node.line, name, [state.attribute("id") for state in node.all("state")])
-    for node in (node for dynamic in root.all("dynamic") for node in dynamic.children):
-        raise description.unsupported(node.line, node.attribute("id"), "a node with temporal arcs")
+            raise description.unsupported(node, name, _KINDS.get(node.tag, f"a {node.tag} node"))
+        description.declare(node, name, [_identifier(document, s) for s in node.findall("state")])
+    for dynamic in root.findall("dynamic"):
+        for node in dynamic:
+            name = _identifier(document, node)
+            raise description.unsupported(node, name, "a node with temporal arcs")
     # aGrUM, which signs its files, lists the parents in the opposite order to GeNIe.
-    signatures = [g.attributes.get("app", "") for e in root.all("extensions") for g in e.children]
+    signatures = [program.get("app", "") for e in root.findall("extensions") for program in e]
     step = -1 if any(signature.startswith("aGrUM") for signature in signatures) else 1
-    for node in nodes:
-        parents = node.one("parents").text.split()[::step] if node.all("parents") else []
-        family = description.family(node.line, node.attribute("id"), parents)
+    for name, node in nodes:
+        parents = text(one(node, "parents")).split()[::step] if node.findall("parents") else []
+        family = description.family(node, name, parents)
         if node.tag == "cpt":
-            table = description.table(family, node.one("probabilities").numbers())
+            table = document.numbers(one(node, "probabilities"))
         elif node.tag == "deterministic":
-            table = description.certain(family, node.one("resultingstates").text.split())
+            table = description.certain(family, text(one(node, "resultingstates")).split())
         else:
-            table = _noisy_max(description, family, node)
+            table = _noisy_max(document, description, family)
         description.define(family, table)
-    return description.network(root.line)
+    return description.network(root)
 
 
-def _noisy_max(description: Description, family: Family, node: Element) -> Floats:
+def _identifier(document: Document, element: Element) -> str:
+    identifier = attribute(element, "id")
+    if identifier is None:
+        raise document.error(element, f"<{element.tag}> needs the attribute 'id'.")
+    return identifier
+
+
+def _noisy_max(
+    document: Document, description: Description[Element], family: Family[Element]
+) -> Floats:
     """The table of a child that takes the strongest of its causes' independent effects.
 
     The child's states run from the strongest to "absent". <parameters> has a row for each state of
     each parent, in the order that <strengths> gives, and then the leak's. A row is what that cause
     would bring about alone, with no leak.
     """
-    name, sizes, width = family.child.name, family.shape[:-1], family.shape[-1]
-    weights, count = node.one("parameters").numbers(), sum(sizes) + 1
+    node, name, (*sizes, width) = family.at, family.child.name, family.shape
+    weights, count = document.numbers(document.one(node, "parameters")), sum(sizes) + 1
     if weights.size != count * width:
-        raise error_on(
-            node.line, f"{name!r} needs {count * width:,} parameters, not {weights.size:,}."
+        raise document.error(
+            node, f"{name!r} needs {count * width:,} parameters, not {weights.size:,}."
         )
     causes = Discrete(f"{name}'s cause", count)
     rows = description.built(
-        node.line, Conditional, family.child, [causes], weights.reshape(count, width)
+        node, Conditional, family.child, [causes], weights.reshape(count, width)
     ).table
     starts = np.cumsum([0, *sizes])
-    strengths = node.one("strengths").numbers() if sizes else np.empty(0)
+    strengths = document.numbers(document.one(node, "strengths")) if sizes else np.empty(0)
     table: Floats = rows[-1]
     for start, parent in zip(starts, family.parents, strict=False):
         order = strengths[start : start + len(parent)]
         if len(strengths) != count - 1 or sorted(order) != list(range(len(parent))):
-            raise error_on(
-                node.line,
+            raise document.error(
+                node,
                 f"The strengths of {name!r} must list each state of each parent once, from 0.",
             )
         so_far, effect = table[..., None, :], rows[start + order.argsort()]
@@ -97,12 +108,14 @@ def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     nodes = nodes_of(net, "XDSL", _NAMES, _LABELS, cautions)
     positions = positions_of(nodes)
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<smile version="1.0" id="Network">\n<nodes>'
-    for node in map(nodes.__getitem__, positions):
-        yield f'  <cpt id="{escaped(node.name)}">'
-        yield from (f'    <state id="{escaped(state)}" />' for state in node.states)
-        if node.parents:
-            yield f"    <parents>{escaped(' '.join(node.parents))}</parents>"
-        yield f"    <probabilities>{' '.join(rows_of(node.table))}</probabilities>\n  </cpt>"
+    by_name = {node.name: node for node in nodes}
+    for name, states, parents, table in map(by_name.__getitem__, positions):
+        yield f'  <cpt id="{escaped(name)}">'
+        for state in states:
+            yield f'    <state id="{escaped(state)}" />'
+        if parents:
+            yield f"    <parents>{' '.join(map(escaped, parents))}</parents>"
+        yield f"    <probabilities>{rows_text(table.ravel()).lstrip()}</probabilities>\n  </cpt>"
     yield '</nodes>\n<extensions>\n<genie version="1.0" app="knotwork" name="Network">'
     for name, (x, y) in positions.items():
         yield f'  <node id="{escaped(name)}">\n    <name>{escaped(name)}</name>'

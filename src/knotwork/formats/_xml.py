@@ -1,123 +1,112 @@
-"""XML as a tree that knows its lines. Entities are refused, and nothing outside is opened."""
+"""XML as a tree, and the line of an element. Entities are refused; nothing outside is opened."""
 
 import re
-from dataclasses import dataclass, field
-from xml.parsers.expat import ErrorString, ExpatError
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import DefusedXMLParser, ParseError
+from typing import NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from ..errors import FormatError
-from ._source import Floats, excerpt, floats, is_number
+from ._numbers import Floats, first_stray, floats
+from ._source import error_on, excerpt
 
-CHARACTERS = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+CHARACTERS = r"[^\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 """A pattern for a character that XML can hold."""
 
-_ESCAPES = {ord(character): f"&#{ord(character)};" for character in "\t\n\r"} | {
-    ord("&"): "&amp;",
-    ord("<"): "&lt;",
-    ord(">"): "&gt;",
-    ord('"'): "&quot;",
-}
-_OLD_DECLARATION = re.compile(rb"\A<\?XML\b[^>\n]*>")  # JavaBayes wrote it in upper case.
+_ESCAPES = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {c: f"&#{ord(c)};" for c in "\t\n\r"}
+)
+_OLD_DECLARATION = re.compile(rb"<\?XML\b[^>\n]*>")  # JavaBayes wrote it in upper case.
 
 
 def escaped(text: str) -> str:
     """Text for an element or an attribute."""
-    return text.translate(_ESCAPES)
+    return text if text.isidentifier() else text.translate(_ESCAPES)
 
 
-def error_on(line: int, message: str) -> FormatError:
-    """The error for a fault on a line."""
-    return FormatError(f"line {line}: {message}")
+class Document:
+    """A file whose outermost element must be `tag`.
 
+    Every tag loses its namespace, and takes the case, upper or lower, that `tag` has.
+    """
 
-@dataclass(slots=True)
-class Element:
-    """An element. Its tag and its attributes' names are in lower case, without a namespace."""
+    def __init__(self, data: bytes, tag: str, form: str):
+        declaration = _OLD_DECLARATION.match(data)
+        self._data = data[declaration.end() :] if declaration else data
+        self.root = _tree(self._data)
+        cased = str.upper if tag.isupper() else str.lower
+        written = {element.tag for element in self.root.iter()}
+        standard = {name: cased(name.rpartition(":")[2]) for name in written}
+        if written != set(standard.values()):
+            for element in self.root.iter():
+                element.tag = standard[element.tag]
+        if self.root.tag != tag:
+            raise self.error(self.root, f"{form} starts with <{tag}>, not <{self.root.tag}>.")
 
-    tag: str
-    attributes: dict[str, str]
-    line: int
-    children: list["Element"] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
+    def error(self, at: Element, message: str) -> FormatError:
+        """The error for a fault in an element."""
+        return error_on(self._line(at), message)
 
-    @property
-    def text(self) -> str:
-        """The text directly inside, without the spaces around it."""
-        return "".join(self.pieces).strip()
-
-    def all(self, *tags: str) -> list["Element"]:
-        """The children with any of these tags."""
-        return [child for child in self.children if child.tag in tags]
-
-    def one(self, tag: str) -> "Element":
+    def one(self, parent: Element, tag: str) -> Element:
         """The only child with this tag."""
-        found = self.all(tag)
+        found = parent.findall(tag)
         if len(found) != 1:
-            raise error_on(self.line, f"<{self.tag}> needs one <{tag}>, not {len(found)}.")
+            raise self.error(parent, f"<{parent.tag}> needs one <{tag}>, not {len(found)}.")
         return found[0]
 
-    def attribute(self, name: str) -> str:
-        """An attribute that must be there."""
-        if name not in self.attributes:
-            raise error_on(self.line, f"<{self.tag}> needs the attribute {name!r}.")
-        return self.attributes[name]
+    def text(self, element: Element) -> str:
+        """What an element holds, which must be only text, without the spaces around it."""
+        if len(element):
+            raise self.error(element, f"<{element.tag}> may hold only text.")
+        return (element.text or "").strip()
 
-    def numbers(self) -> Floats:
+    def numbers(self, element: Element) -> Floats:
         """The text as a list of numbers."""
-        text = "".join(self.pieces)
+        text = self.text(element)
         try:
             return floats(text)
         except ValueError:
-            word = next(word for word in re.finditer(r"\S+", text) if not is_number(word[0]))
-            line = self.line + text.count("\n", 0, word.start())
+            word = first_stray(element.text or "")
+            line = self._line(element) + word.string.count("\n", 0, word.start())
             raise error_on(line, f"{excerpt(word[0])} is not a number.") from None
 
-
-class _Builder:
-    """What the parser calls as it goes."""
-
-    def __init__(self) -> None:
-        self.parser = DefusedXMLParser(target=self)
-        self.expat = self.parser.parser
-        self.expat.specified_attributes = True  # A DTD's defaults could multiply a file's size.
-        self._open = [Element("", {}, 1)]
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        plain = {_local(name): value for name, value in attributes.items()}
-        element = Element(_local(tag), plain, self.expat.CurrentLineNumber)
-        self._open[-1].children.append(element)
-        self._open.append(element)
-
-    def data(self, text: str) -> None:
-        self._open[-1].pieces.append(text)
-
-    def end(self, tag: str) -> None:
-        self._open.pop()
-
-    def close(self) -> Element:
-        return self._open[0].children[0]
+    def _line(self, element: Element) -> int:
+        """A second parse finds it. Noting every line in the first would double the time."""
+        parser, lines = _parser(), []
+        parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
+        parser.Parse(self._data, True)
+        return lines[list(self.root.iter()).index(element)]
 
 
-def _local(name: str) -> str:
-    return name.rpartition("}")[2].lower()
+def attribute(element: Element, name: str) -> str | None:
+    """The attribute of this name, in any case."""
+    if (value := element.get(name)) is not None:
+        return value
+    return next((value for key, value in element.items() if key.lower() == name.lower()), None)
 
 
-def root_of(data: bytes, tag: str, form: str) -> Element:
-    """The outermost element of a document, which must have this tag."""
-    builder = _Builder()
+def _parser() -> expat.XMLParserType:
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.specified_attributes = True  # A DTD's defaults could multiply a file's size.
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
+    return parser
+
+
+def _refuse_entity(*_: object) -> NoReturn:
+    raise FormatError("The file uses an XML entity, which knotwork never expands. Remove it.")
+
+
+def _tree(data: bytes) -> Element:
+    parser, builder = _parser(), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     try:
-        builder.parser.feed(_OLD_DECLARATION.sub(b"", data))
-        root: Element = builder.parser.close()
-    except DefusedXmlException:
-        message = "The file declares an XML entity, which knotwork never expands. Remove it."
-        raise error_on(builder.expat.CurrentLineNumber, message) from None
-    except (ParseError, ExpatError) as error:
-        message = f"This is not well-formed XML: {ErrorString(error.code)}."
-        raise error_on(builder.expat.CurrentLineNumber, message) from None
+        parser.Parse(data, True)
+    except FormatError as error:
+        raise error_on(parser.CurrentLineNumber, str(error)) from None
+    except expat.ExpatError as error:
+        reason = expat.ErrorString(error.code)
+        raise error_on(error.lineno, f"This is not well-formed XML: {reason}.") from None
     except (LookupError, ValueError):
         raise error_on(1, "The declared encoding is not known. Save the file as UTF-8.") from None
-    if root.tag != tag:
-        raise error_on(root.line, f"{form} starts with <{tag}>, not <{root.tag}>.")
-    return root
+    return builder.close()
