@@ -1,7 +1,6 @@
 """The genotypes that some alleles make, and the ways in which people write them."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, TypeAlias, TypeVar
 
@@ -88,11 +87,7 @@ class ByGenotype(Mapping[Genotype, Value]):
 
     def __init__(self, genotypes: Genotypes, values: dict[Genotype, Value]):
         self._genotypes, self._values = genotypes, values
-
-    @cached_property
-    def of(self) -> tuple[tuple[Value, ...], ...]:
-        """The values for the pairs, and then those for a male's X."""
-        return tuple(tuple(v for g, v in self._values.items() if len(g) == n) for n in (2, 1))
+        self.listed = tuple(values.values())  # Far quicker than `values()`, which parses each key.
 
     def __getitem__(self, written: Any) -> Value:
         try:

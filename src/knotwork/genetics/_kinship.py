@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from ..errors import KnotworkError, listing, suggestion
@@ -12,6 +13,9 @@ Person: TypeAlias = Hashable
 Parents: TypeAlias = tuple[Person | None, Person | None]
 
 FOUNDER: Parents = (None, None)
+
+_PLAIN_IDS = {str, int, type(None)}
+_EMPTY_ID = "A person's id cannot be empty. Use None for a parent who is unknown."
 
 SEXES = {
     **dict.fromkeys(["male", "m", "man", "boy", "1"], "male"),
@@ -33,6 +37,11 @@ class Kinship:
     order: list[Person]
     sex: dict[Person, str]
     first_twin: dict[Person, Person]
+
+    @cached_property
+    def rows(self) -> dict[Person, int]:
+        """Each person's place in `parents`."""
+        return dict(zip(self.parents, range(len(self.parents)), strict=True))
 
     def require(self, people: Iterable[Person], where: str) -> None:
         """Refuse a name that is not in the family."""
@@ -77,24 +86,28 @@ def _everyone(parents: Mapping[Any, Any]) -> dict[Person, Parents]:
     for child, pair in parents.items():
         if pair is None:
             pair = FOUNDER
-        if is_missing(child) or not isinstance(pair, tuple | list) or len(pair) != 2:
+        if not isinstance(pair, (tuple, list)) or len(pair) != 2:
             raise KnotworkError(f"The parents of {child!r} must be (father, mother), not {pair!r}.")
         father, mother = pair
-        if type(father) is not str or type(mother) is not str:
-            father, mother = (_parent(child, parent) for parent in pair)
+        if not {type(child), type(father), type(mother)} <= _PLAIN_IDS:
+            father, mother = _checked_ids(child, father, mother)
         for parent in (father, mother):
             if parent is not None and parent not in parents:
                 everyone[parent] = FOUNDER
         everyone[child] = (father, mother)
-    if "" in everyone:
-        raise KnotworkError("A person's id cannot be empty. Use None for a parent who is unknown.")
+    if "" in everyone or None in everyone:
+        raise KnotworkError(_EMPTY_ID)
     return everyone
 
 
-def _parent(child: Person, parent: Any) -> Person | None:
-    if not isinstance(parent, Hashable):
-        raise KnotworkError(f"{parent!r} cannot be the id of a parent of {child!r}.")
-    return None if is_missing(parent) else parent
+def _checked_ids(child: Person, father: Any, mother: Any) -> Parents:
+    """The parents, with None for a gap such as NaN."""
+    if is_missing(child):
+        raise KnotworkError(_EMPTY_ID)
+    for parent in (father, mother):
+        if not isinstance(parent, Hashable):
+            raise KnotworkError(f"{parent!r} cannot be the id of a parent of {child!r}.")
+    return None if is_missing(father) else father, None if is_missing(mother) else mother
 
 
 def _twin_sets(kinship: Kinship, twins: Iterable[Iterable[Person]]) -> list[list[Person]]:
@@ -136,7 +149,7 @@ def _sexes(everyone: dict[Person, Parents], stated: Mapping[Any, Any]) -> dict[P
         )
     sexes = dict.fromkeys(fathers, "male") | dict.fromkeys(mothers, "female")
     for person, written in stated.items():
-        word = "" if is_missing(written) else str(written).strip().lower()
+        word = "" if is_missing(written) else str(written).strip().lower().removesuffix(".0")
         if word not in SEXES:
             raise KnotworkError(f"The sex of {person!r} must be male or female, not {written!r}.")
         if (sex := SEXES[word]) and sexes.setdefault(person, sex) != sex:

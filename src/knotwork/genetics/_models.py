@@ -1,142 +1,107 @@
-"""Primo's two models of inheritance, as conditionals.
+"""Primo's two models of inheritance, as the variables and conditionals of a family."""
 
-Each distinct table is made and checked once, and then shared by everyone whom it describes.
-"""
-
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing
-from ..factors import Conditional
+from ..factors import Categorical, Conditional
 from ..memory import require_memory
 from ..variables import Discrete
 from ._genotypes import label_of
 from ._kinship import FOUNDER, Kinship, Person
 from ._locus import Locus
+from ._transmission import Floats, Transmission
 
-Floats = NDArray[np.float64]
-
-MODELS = ("genotype", "allele")
-
+# With k alleles a sibship costs about k**6 / 8 by genotype, and k**5 by allele, which also has
+# three times as many tables. Measured times cross at five alleles.
 _MOST_ALLELES_BY_GENOTYPE = 4
-
-
-def cheaper_model(locus: Locus) -> str:
-    """With k alleles a sibship costs about k**6 / 8 by genotype, and k**5 by allele, which also
-    has three times as many tables. Measured times cross at five alleles.
-    """
-    return "genotype" if len(locus.alleles) <= _MOST_ALLELES_BY_GENOTYPE else "allele"
 
 
 class Inheritance:
     """The genetic variables of a family. `genotypes` has each person's, and twins share one."""
 
-    def __init__(self, kinship: Kinship, locus: Locus):
-        self._kinship, self._locus = kinship, locus
+    def __init__(self, kinship: Kinship, locus: Locus, model: str):
+        if not isinstance(locus, Locus):
+            raise KnotworkError(f"Give a Locus, such as Locus.recessive(0.02), not {locus!r}.")
+        if model not in ("genotype", "allele", "auto"):
+            raise KnotworkError(f"model must be 'genotype', 'allele' or 'auto', not {model!r}.")
+        if model == "auto":
+            model = "genotype" if len(locus.alleles) <= _MOST_ALLELES_BY_GENOTYPE else "allele"
+        self._kinship, self._locus, self._model = kinship, locus, model
+        self._tables = Transmission(locus)
         self.hemizygous = _hemizygous(kinship) if locus.x_linked else set()
-        kinds = [locus.genotypes.pairs, locus.genotypes.singles or locus.genotypes.pairs]
-        blank = [Discrete("genotype", map(label_of, genotypes)) for genotypes in kinds]
+        blank = {
+            single: Discrete("genotype", list(map(label_of, locus.genotypes.of(single))))
+            for single in {False, locus.x_linked}
+        }
         self.genotypes = {
             person: blank[person in self.hemizygous].renamed(f"{person}_genotype")
             for person in kinship.parents
         }
         self.genotypes.update({t: self.genotypes[first] for t, first in kinship.first_twin.items()})
-        self._templates: dict[Hashable, Conditional] = {}
 
-        count = len(locus.alleles)
-        self._population = np.array(list(locus.frequencies.values()))
-        self._copying = np.zeros((count, count))  # From a parent's allele to the one passed on.
-        for (old, new), rate in locus.mutation.items():
-            self._copying[locus.alleles.index(old), locus.alleles.index(new)] = rate
-        self._copying += np.diag(np.maximum(1 - self._copying.sum(axis=1), 0))
-        self._first, self._second = np.triu_indices(count)  # The alleles of each pair.
-
-    def conditionals(self, model: str) -> list[Conditional]:
+    def conditionals(self) -> Iterator[Conditional]:
         """The conditionals of the genetic variables, each after its parents'."""
-        if model not in MODELS:
-            raise KnotworkError(f"model must be 'genotype', 'allele' or 'auto', not {model!r}.")
         first_twin = self._kinship.first_twin
         people = [p for p in self._kinship.order if first_twin.get(p, p) == p]
-        return list(self._by_genotype(people) if model == "genotype" else self._by_allele(people))
+        alleles, pairs = len(self._locus.alleles), len(self._locus.genotypes.pairs)
+        if alleles > _MOST_ALLELES_BY_GENOTYPE:  # Inference lays out a copy for each person.
+            largest = pairs * (pairs if self._model == "genotype" else alleles) ** 2
+            require_memory(8.0 * largest * (len(people) + 3), f"The {self._model} model")
+        return self._by_genotype(people) if self._model == "genotype" else self._by_allele(people)
 
-    def shared(
-        self,
-        child: Discrete,
-        given: tuple[Discrete, ...],
-        table: Callable[..., Floats],
-        *case: Any,
-    ) -> Conditional:
-        """A conditional whose table is `table(*case)`, which is called once for each case."""
-        key = (table.__name__, case)
-        if key in self._templates:
-            return self._templates[key].shared_with(child, given)
-        self._templates[key] = Conditional(child, given, table(*case))
-        return self._templates[key]
+    def phenotypes(
+        self, penetrance: Callable[[Person], tuple[float, ...]]
+    ) -> Iterator[Conditional]:
+        """The conditionals of everyone's phenotype, and of a genotype of their own for twins."""
+        blank = Discrete("phenotype", ["affected", "unaffected"])
+        for person, genotype in self.genotypes.items():
+            own = genotype
+            if self._kinship.first_twin.get(person, person) != person:
+                own = genotype.renamed(f"{person}_genotype")
+                table = self._tables.twin(person in self.hemizygous)
+                yield Conditional.unchecked(own, (genotype,), table)
+            table = self._tables.phenotype(penetrance(person))
+            yield Conditional.unchecked(blank.renamed(f"{person}_phenotype"), (own,), table)
+
+    def table_of(self, marginals: Mapping[str, Categorical]) -> Floats:
+        """A row for each person, and a column for each pair of alleles and then each single one."""
+        chances = np.concatenate([marginals[v.name].probabilities for v in self.genotypes.values()])
+        if not self._locus.x_linked:
+            return chances.reshape(len(self.genotypes), -1)
+        males = np.array([person in self.hemizygous for person in self.genotypes])
+        singles = np.array([len(genotype) == 1 for genotype in self._locus.penetrance])
+        table = np.zeros((len(males), len(singles)))
+        table[males[:, None] == singles] = chances
+        return table
 
     def _by_genotype(self, people: list[Person]) -> Iterator[Conditional]:
-        if len(self._locus.alleles) > _MOST_ALLELES_BY_GENOTYPE:
-            require_memory(24.0 * len(self._first) ** 3, "The genotype model")
+        genotypes, parents, tables = self.genotypes, self._kinship.parents, self._tables
         for person in people:
-            father, mother = parents = self._kinship.parents[person]
-            child, single = self.genotypes[person], person in self.hemizygous
-            if parents == FOUNDER:
-                yield self.shared(child, (), self._founder, single)
-            elif single or father is None or mother is None:
-                father = None if single else father
-                given = tuple(self.genotypes[p] for p in (father, mother) if p is not None)
-                known = (father is not None, mother is not None)
-                yield self.shared(child, given, self._offspring, single, *known)
+            father, mother = parents[person]
+            single = person in self.hemizygous
+            paternal = () if father is None or single else (genotypes[father],)
+            maternal = () if mother is None else (genotypes[mother],)
+            if father is None and mother is None:
+                table = tables.founder(single)
             else:
-                given = (self.genotypes[father], self.genotypes[mother])
-                yield self.shared(child, given, self._offspring, False, True, True)
-
-    def _founder(self, single: bool) -> Floats:
-        return self._population if single else self._union(self._population, self._population)
-
-    def _offspring(self, single: bool, has_father: bool, has_mother: bool) -> Floats:
-        from_pair = (self._copying[self._first] + self._copying[self._second]) / 2
-        egg = from_pair if has_mother else self._gamete(0)
-        if single:
-            return egg
-        from_father = self._copying if self._locus.x_linked else from_pair
-        sperm = from_father if has_father else self._gamete(0)
-        return self._union(sperm[..., None, :] if has_mother else sperm, egg)
-
-    def _union(self, sperm: Floats, egg: Floats) -> Floats:
-        """The distribution of the pair that two alleles make, on the last axis."""
-        first, second = self._first, self._second
-        swapped = sperm[..., second] * egg[..., first] * (first != second)
-        return np.asarray(sperm[..., first] * egg[..., second] + swapped)
+                table = tables.offspring(single, bool(paternal), bool(maternal))
+            yield Conditional.unchecked(genotypes[person], paternal + maternal, table)
 
     def _by_allele(self, people: list[Person]) -> Iterator[Conditional]:
-        blank = Discrete("allele", self._locus.alleles)
+        blank, tables = Discrete("allele", self._locus.alleles), self._tables
         alleles: dict[Person | None, tuple[Discrete, ...]] = {None: ()}
         for person in people:
-            parents = self._kinship.parents[person]
-            sides = list(zip(("paternal", "maternal"), parents, strict=True))
-            own = []
-            for side, parent in sides[person in self.hemizygous :]:
-                own.append(blank.renamed(f"{person}_{side}"))
+            father, mother = parents = self._kinship.parents[person]
+            single = person in self.hemizygous
+            sides = {"maternal": mother} if single else {"paternal": father, "maternal": mother}
+            own = alleles[person] = tuple(blank.renamed(f"{person}_{side}") for side in sides)
+            for allele, parent in zip(own, sides.values(), strict=True):
                 given = alleles[self._kinship.first_twin.get(parent, parent)]
-                if parents == FOUNDER:
-                    yield self.shared(own[-1], (), self._founder, True)
-                else:
-                    yield self.shared(own[-1], given, self._gamete, len(given))
-            alleles[person] = tuple(own)
-            yield self.shared(self.genotypes[person], alleles[person], self._pairing, len(own))
-
-    def _gamete(self, copies: int) -> Floats:
-        """The allele passed on by a parent with this many; an unknown parent counts as none."""
-        if copies == 2:
-            return (self._copying[:, None] + self._copying[None, :]) / 2
-        return self._copying if copies else self._population @ self._copying
-
-    def _pairing(self, copies: int) -> Floats:
-        certain = np.eye(len(self._population))
-        return certain if copies == 1 else self._union(certain[:, None], certain)
+                table = tables.founder(True) if parents == FOUNDER else tables.gamete(len(given))
+                yield Conditional.unchecked(allele, given, table)
+            yield Conditional.unchecked(self.genotypes[person], own, tables.pairing(single))
 
 
 def _hemizygous(kinship: Kinship) -> set[Person]:

@@ -4,19 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from operator import mul
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing, suggestion
 from ..variables import Continuous, is_missing
 from ._genotypes import ByGenotype, Genotype, label_of
 from ._kinship import Kinship, Person
 from ._locus import Locus
-
-Floats = NDArray[np.float64]
+from ._transmission import Floats
 
 
 @dataclass(frozen=True)
@@ -74,17 +71,17 @@ class Findings:
         """The probability of being affected with each of a person's genotypes."""
         return self._chances(person, self._liability.get(person, self._locus.penetrance))
 
-    def risks(self, genotypes: Mapping[Person, Floats]) -> dict[Person, float]:
-        """Each person's probability of being affected, given those of their genotypes."""
-        return {
-            person: float(self.affected[person])
-            if person in self.affected
-            else min(sum(map(mul, chances.tolist(), self.penetrance(person))), 1.0)
-            for person, chances in genotypes.items()
-        }
+    def risks(self, genotypes: Floats) -> Floats:
+        """Everyone's probability of being affected, from the table of `Risks`."""
+        rows, risks = self._kinship.rows, genotypes @ self._locus.penetrance.listed
+        for person, chances in self._liability.items():
+            risks[rows[person]] = genotypes[rows[person]] @ chances.listed
+        risks[[rows[person] for person in self.affected]] = list(self.affected.values())
+        return np.minimum(risks, 1.0)
 
     def _chances(self, person: Person, chances: ByGenotype[float]) -> tuple[float, ...]:
-        return chances.of[person in self._hemizygous]
+        pairs = len(self._locus.genotypes.pairs)
+        return chances.listed[pairs:] if person in self._hemizygous else chances.listed[:pairs]
 
     def _genotypes(self, person: Person) -> tuple[Genotype, ...]:
         return self._locus.genotypes.of(person in self._hemizygous)
@@ -138,14 +135,15 @@ class Findings:
         return genotype
 
     def _add_measurements(self, name: str, densities: ByGenotype[Any], given: Any) -> None:
+        measurement = Continuous(name)
         values = {
-            person: _number(value, Continuous(name), person)
+            person: _number(value, measurement, person)
             for person, value in self._known(given, f"The measurement {name!r}")
         }
         if not values:
             return
         points = np.array(list(values.values()))
-        logs = np.column_stack([density.logpdf(points) for density in densities.values()])
+        logs = np.column_stack([density.logpdf(points) for density in densities.listed])
         pairs = len(self._locus.genotypes.pairs)
         for (person, value), row in zip(values.items(), logs, strict=True):
             own = row[pairs:] if person in self._hemizygous else row[:pairs]

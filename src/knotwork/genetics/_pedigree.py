@@ -7,16 +7,13 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
-from ..variables import Discrete
 from ._columns import Column, check_marker, observations_for
 from ._evidence import Evidence
 from ._kinship import Parents, Person, kinship_of
 from ._locus import Locus
-from ._models import Floats, Inheritance, cheaper_model
+from ._models import Inheritance
 from ._observations import Findings, Observations
 from ._risks import Risks
 
@@ -108,7 +105,7 @@ class Pedigree:
         the family's file says. Both models, "genotype" and "allele", give the same answers, and
         "auto" takes the cheaper.
         """
-        inheritance, model = self._inheritance(locus, model)
+        inheritance = Inheritance(self._kinship, locus, model)
         if genotypes is None:
             check_marker(locus, self._observations)
         given: dict[str, Any] = {
@@ -123,13 +120,17 @@ class Pedigree:
             **{name: value for name, value in given.items() if value is not None},
         )
         findings = Findings(self._kinship, locus, inheritance.hemizygous, observed)
-        net = BayesianNetwork(inheritance.conditionals(model))
+        net = BayesianNetwork(inheritance.conditionals())
         evidence = Evidence(net, inheritance.genotypes, findings.of, self._kinship.parents)
         posterior, log_evidence = evidence.posterior()
-        marginals: Mapping[str, Any] = posterior.marginals()
-        chances = {p: marginals[v.name].probabilities for p, v in inheritance.genotypes.items()}
+        chances = inheritance.table_of(posterior.marginals())
         return Risks(
-            log_evidence, self._kinship, locus, chances, findings.affected, findings.risks(chances)
+            log_evidence,
+            self._kinship,
+            locus,
+            chances,
+            findings.affected,
+            findings.risks(chances).tolist(),
         )
 
     def network(
@@ -143,22 +144,13 @@ class Pedigree:
         >>> net.query({"Ann_phenotype": "affected"})["Bob_genotype"].mode()
         'A/a'
         """
-        inheritance, model = self._inheritance(locus, model)
+        inheritance = Inheritance(self._kinship, locus, model)
         classes = self._observations.liability if liability is None else liability
         findings = Findings(
             self._kinship, locus, inheritance.hemizygous, Observations(liability=classes)
         )
-        conditionals = inheritance.conditionals(model)
-        phenotype = Discrete("phenotype", ["affected", "unaffected"])
-        for person, genotype in inheritance.genotypes.items():
-            if self._kinship.first_twin.get(person, person) != person:
-                own = genotype.renamed(f"{person}_genotype")
-                conditionals.append(inheritance.shared(own, (genotype,), np.eye, len(own)))
-                genotype = own
-            child = phenotype.renamed(f"{person}_phenotype")
-            table = inheritance.shared(child, (genotype,), _outcomes, findings.penetrance(person))
-            conditionals.append(table)
-        return BayesianNetwork(conditionals)
+        phenotypes = inheritance.phenotypes(findings.penetrance)
+        return BayesianNetwork([*inheritance.conditionals(), *phenotypes])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the family in the usual symbols. `risks(...).plot()` shades them by risk."""
@@ -172,12 +164,3 @@ class Pedigree:
     def __repr__(self) -> str:
         founders = sum(pair == (None, None) for pair in self._kinship.parents.values())
         return f"<Pedigree: {len(self):,} people, {founders:,} founders>"
-
-    def _inheritance(self, locus: Locus, model: str) -> tuple[Inheritance, str]:
-        if not isinstance(locus, Locus):
-            raise KnotworkError(f"Give a Locus, such as Locus.recessive(0.02), not {locus!r}.")
-        return Inheritance(self._kinship, locus), cheaper_model(locus) if model == "auto" else model
-
-
-def _outcomes(penetrance: tuple[float, ...]) -> Floats:
-    return np.array([[chance, 1 - chance] for chance in penetrance])

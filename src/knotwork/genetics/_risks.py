@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import suggestion
 from ._genotypes import ByGenotype, NoSuchKeyError, label_of
 from ._kinship import Kinship, Person
 from ._locus import Locus
+from ._transmission import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
-
-Floats = NDArray[np.float64]
 
 
 class Risk:
@@ -30,7 +28,7 @@ class Risk:
     @property
     def affected(self) -> float:
         """The probability of being affected, which is 1 or 0 if that is known."""
-        return self._risks._affected[self._person]
+        return self._risks._affected[self._risks._kinship.rows[self._person]]
 
     @property
     def observed(self) -> bool | None:
@@ -40,10 +38,13 @@ class Risk:
     @property
     def genotype(self) -> ByGenotype[float]:
         """The probability of each genotype, with the alleles in either order."""
-        risks, genotypes = self._risks, self._risks._locus.genotypes
-        own = genotypes.of(risks._locus.x_linked and risks._kinship.sex[self._person] == "male")
-        chances = risks._genotypes[self._person].tolist()
-        return ByGenotype(genotypes, dict(zip(own, chances, strict=True)))
+        risks, locus = self._risks, self._risks._locus
+        chances = risks._genotypes[risks._kinship.rows[self._person]].tolist()
+        single = locus.x_linked and risks._kinship.sex[self._person] == "male"
+        own = zip(
+            locus.genotypes.of(single), chances[single * len(locus.genotypes.pairs) :], strict=False
+        )
+        return ByGenotype(locus.genotypes, dict(own))
 
     def __repr__(self) -> str:
         chances = ", ".join(f"{label_of(g)}: {p:.4g}" for g, p in self.genotype.items())
@@ -57,21 +58,21 @@ class Risks(Mapping[Person, Risk]):
     log_evidence: float
     _kinship: Kinship
     _locus: Locus
-    _genotypes: dict[Person, Floats]
+    _genotypes: Floats  # A row for each person; the columns are those of `to_frame`.
     _observed: dict[Person, bool]
-    _affected: dict[Person, float]
+    _affected: list[float]
 
     def __getitem__(self, person: Person) -> Risk:
-        if person not in self._genotypes:
-            hint = suggestion(person, self._genotypes)
+        if person not in self._kinship.parents:
+            hint = suggestion(person, self._kinship.parents)
             raise NoSuchKeyError(f"{person!r} is not in the family.{hint}")
         return Risk(self, person)
 
     def __contains__(self, person: Any) -> bool:
-        return person in self._genotypes
+        return person in self._kinship.parents
 
     def __iter__(self) -> Iterator[Person]:
-        return iter(self._genotypes)
+        return iter(self._kinship.parents)
 
     def __len__(self) -> int:
         return len(self._genotypes)
@@ -80,14 +81,9 @@ class Risks(Mapping[Person, Risk]):
         """One row for each person: the risk in `affected`, then a column for each genotype."""
         import pandas as pd
 
-        pairs, singles = self._locus.genotypes.pairs, self._locus.genotypes.singles
-        table = np.zeros((len(self), 1 + len(pairs) + len(singles)))
-        table[:, 0] = list(self._affected.values())
-        for row, (person, chances) in zip(table, self._genotypes.items(), strict=True):
-            start = 1 + len(pairs) if singles and self._kinship.sex[person] == "male" else 1
-            row[start : start + len(chances)] = chances
+        table = np.column_stack([self._affected, self._genotypes])
         people = pd.Index(list(self), name="person", tupleize_cols=False)
-        return pd.DataFrame(table, people, ["affected", *map(label_of, pairs + singles)])
+        return pd.DataFrame(table, people, ["affected", *map(label_of, self._locus.penetrance)])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the family in the usual symbols, shaded by risk."""
