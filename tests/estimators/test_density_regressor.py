@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegresso
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from knotwork import KnotworkError
 from knotwork.estimators import DensityRegressor
@@ -50,7 +52,7 @@ def test_a_target_with_few_values_gets_a_spike_at_each():
     levels = np.arange(4)[:, None]
     masses = density.cdf(levels + 0.05) - density.cdf(levels - 0.05)
     assert np.abs(masses - stats.binom.pmf(levels, 3, X[:, 0])).mean() < 0.04
-    assert np.isfinite(density.logpdf(np.array([[-7], [0.5], [1e6]]))).all()
+    assert np.isfinite(density.logpdf(np.array([[0], [0.5], [1e6]]))).all()
 
 
 def test_a_heap_of_zeros_stays_at_zero():
@@ -112,7 +114,7 @@ def test_folds_must_cover_every_row():
 
 
 def test_threads_do_not_change_the_result():
-    X, noise = np.split(np.random.default_rng(0).normal(size=(1200, 3)), [2], axis=1)
+    X, noise = np.split(np.random.default_rng(0).normal(size=(2200, 3)), [2], axis=1)
     y = X[:, 0] + noise[:, 0]
     one, two = (DensityRegressor(cv=3, n_jobs=n).fit(X, y).predict(X) for n in (1, 2))
     assert np.array_equal(one, two)
@@ -138,3 +140,44 @@ def test_a_gap_that_training_never_had_widens_the_density(estimator):
         assert -density.logpdf(truth).mean() < stats.norm(0, deviation).entropy() + 0.7
     mixed = pd.concat([new[:2], new[2:4].assign(b=np.nan)])
     assert_allclose(model.predict(mixed), [model.predict(mixed[n : n + 1])[0] for n in range(4)])
+
+
+@pytest.mark.parametrize("estimator", [None, LinearRegression()])
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_target_that_is_never_negative_is_never_predicted_so(estimator, rounded):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(800, 2))
+    y = np.abs(10 * X[:, 0] + rng.normal(0, 0.3, 800))
+    y = y.round() if rounded else y
+    model = DensityRegressor(estimator, cv=3).fit(X, y)
+    new = np.array([[0, 0.5], [0.02, 0.5], [-50, 0.5], [np.nan, 0.5], [0.9, 0.5]])
+    density = model.predict_density(new)
+    assert (density.support()[0] == 0).all() and (density.cdf(0) == 0).all()
+    assert np.isfinite(density.logpdf(0)).all()
+    assert model.predict_interval(new, 0.999).min() >= 0
+    assert 0 < model.predict(new)[2] < 1
+
+
+def test_a_fitted_model_holds_no_training_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2000, 5)), index=[f"patient {n}" for n in range(2000)])
+    saved = pickle.dumps(DensityRegressor(cv=2).fit(X, X[0] + rng.normal(size=2000)))
+    words = [np.frombuffer(saved, np.int64, len(saved) // 8 - 1, start) for start in range(8)]
+    found = np.isin(X.to_numpy().view(np.int64), words)
+    assert b"patient" not in saved
+    assert 200 < found.sum(axis=0).max() <= 260  # Each column's own quantiles.
+    assert not found.all(axis=1).any()
+
+
+def test_a_pipeline_gets_gaps_filled_in_its_own_types():
+    def numbers(X):
+        days = (X["day"] - pd.Timestamp("2024-01-01")).dt.days
+        return np.column_stack([days, X["town"].str.len()])
+
+    days = np.arange(300) % 100
+    X = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")})
+    X["town"] = ["a", "bb", "bb"] * 100
+    pipeline = make_pipeline(FunctionTransformer(numbers), LinearRegression())
+    model = DensityRegressor(pipeline, cv=2).fit(X, numbers(X) @ [1, 30])
+    new = pd.DataFrame({"day": [pd.NaT, X["day"][10]], "town": ["a", None]})
+    assert_allclose(model.predict(new), [49.5 + 30, 10 + 50], atol=2)

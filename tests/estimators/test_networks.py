@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, cross_val_predict
 
 import knotwork as kw
@@ -99,6 +100,30 @@ def test_more_columns_than_rows():
     y = np.arange(30) % 2
     X = np.random.default_rng(0).normal(size=(30, 120)) + y[:, None]
     assert NetworkClassifier().fit(X[:20], y[:20]).score(X[20:], y[20:]) == 1
+
+
+@pytest.mark.parametrize("structure", ["naive", "tan"])
+def test_copies_of_a_feature_do_not_make_the_classifier_sure(structure):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 3000)
+    signal = y + rng.normal(size=3000)
+    X = signal[:, None] + 0.01 * rng.normal(size=(3000, 6))
+    best = log_loss(y[1000:], 1 / (1 + np.exp(0.5 - signal[1000:])))
+    model = NetworkClassifier(structure).fit(X[:1000], y[:1000])
+    assert log_loss(y[1000:], model.predict_proba(X[1000:])) < best + 0.03
+    assert model.predict_proba([[np.nan] * 6])[0, 1] == pytest.approx(y[:1000].mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("structure", ["naive", "tan"])
+def test_the_classifier_with_whole_weights_is_its_network(structure):
+    X, y = signals()
+    X, y = X.assign(noise=(X["noise"] > 0).astype(str)), pd.cut(y, 3, labels=["z", "a", "m"])
+    model, new = NetworkClassifier(structure).fit(X, y), X.mask(np.eye(*X.shape, dtype=bool))
+    exact = model.network_.predict(new, ["level"])["level"]
+    expected = np.column_stack([exact[label] for label in model.classes_])
+    model.weights_[:] = 1
+    assert_allclose(model.predict_proba(new), expected, atol=0.01)  # The priors differ a little.
+    assert_allclose(model.set_params(calibrate=False).fit(X, y).predict_proba(new), expected)
 
 
 def test_the_classifiers_wrapper_finds_the_signal():

@@ -1,36 +1,60 @@
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from sklearn.model_selection import KFold
 
 from knotwork.estimators._design import Ranks
-from knotwork.estimators._trees import FoldedTrees, Growth, held_out
+from knotwork.estimators._folds import Folds
+from knotwork.estimators._tree_kernels import Growth
+from knotwork.estimators._trees import boost, forest, predict
 
 
-def problem(seed, rows):
+def problem(seed, rows, idle=1):
     rng = np.random.default_rng(seed)
-    matrix = np.array([rng.normal(size=rows), rng.integers(0, 3, rows), np.ones(rows)])
-    target = np.sin(2 * matrix[0]) + matrix[1]
-    return Ranks(matrix)(matrix), target, list(KFold(2).split(target)), rng
+    matrix = np.array([*np.ones((idle, rows)), rng.normal(size=rows), rng.integers(0, 3, rows)])
+    target = np.sin(2 * matrix[-2]) + matrix[-1]
+    return Ranks(matrix)(matrix), target, Folds.of(2, pd.Series(target), seed)
 
 
-@given(st.integers(0, 10**6), st.integers(2, 700), st.integers(1, 32), st.integers(1, 9))
-def test_each_leaf_is_the_mean_of_enough_training_rows(seed, rows, depth, leaf):
-    features, target, splits, rng = problem(seed, rows)
-    tree = FoldedTrees(splits, features)
-    tree.average(target, 1, Growth(depth, leaf, tries=2), rng)
-    for values, (train, _) in zip(tree.by_fold(features), splits, strict=True):
-        leaves, which, counts = np.unique(values[train], return_inverse=True, return_counts=True)
-        assert_allclose(leaves, np.bincount(which, target[train]) / counts, atol=1e-5)
-        assert counts.min() >= min(leaf, len(train))
-        assert len(leaves) <= 2**depth
+def leaves_of(trees, tree, features):
+    start, end = trees.starts[tree : tree + 2]
+    leaves = np.zeros(features.shape[1], int)
+    for leaf in range(start + 1, end):
+        above = features[trees.columns[leaf]] > trees.cuts[leaf]
+        leaves[above & (leaves == trees.parents[leaf])] = leaf - start
+    return start + leaves
 
 
-def test_boosting_learns_a_curve_and_repeats_its_held_out_predictions():
-    features, target, splits, rng = problem(0, 600)
-    trees = FoldedTrees(splits, features)
-    trees.boost(target, [Growth(depth=3, leaf=2, tries=3, rate=0.2, share=0.7)], rng)
-    predictions = trees.finish()
-    assert np.median(np.abs(predictions - target)) < 0.03
-    assert_allclose(held_out(trees.by_fold(features), splits), predictions)
+@given(
+    st.integers(0, 10**6),
+    st.integers(2, 700),
+    st.integers(0, 40),
+    st.tuples(st.integers(1, 32), st.integers(1, 9), st.integers(1, 40)).map(lambda s: Growth(*s)),
+)
+def test_each_leaf_is_the_mean_of_enough_rows(seed, rows, idle, growth):
+    features, target, folds = problem(seed, rows, idle)
+    trees, expected = forest(features, target, folds, 3, growth)[0], 0
+    for tree in range(3):
+        leaves = leaves_of(trees, tree, features)
+        _, which, counts = np.unique(leaves, return_inverse=True, return_counts=True)
+        expected += (np.bincount(which, target) / counts)[which] / 3
+        assert counts.min() >= min(growth.leaf, rows)
+        assert len(counts) == np.diff(trees.starts)[tree] <= 2**growth.depth
+    assert_allclose(predict(trees, features), expected, atol=1e-5)
+
+
+def test_boosting_finds_a_curve_among_idle_columns():
+    features, target, folds = problem(0, 600, idle=30)
+    growth = Growth(depth=3, leaf=2, tries=32, rate=0.2, share=0.7)
+    trees, held_out = boost(features, target, folds, [growth])
+    assert np.median(np.abs(held_out - target)) < 0.03
+    assert np.median(np.abs(predict(trees, features) - target)) < 0.02
+
+
+def test_held_out_predictions_know_nothing_of_their_own_rows():
+    features, _, folds = problem(0, 600)
+    noise = np.random.default_rng(1).normal(size=600)
+    trees, held_out = forest(features, noise, folds, 30, Growth(depth=32, leaf=1, tries=3))
+    assert np.corrcoef(predict(trees, features), noise)[0, 1] > 0.7
+    assert abs(np.corrcoef(held_out, noise)[0, 1]) < 0.15

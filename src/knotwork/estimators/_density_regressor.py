@@ -4,38 +4,35 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin
-from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state, get_tags
 
 from ..errors import KnotworkError
 from ..factors import Density
 from ..variables import Continuous
-from ._base import (
-    DensityPredictions,
-    Floats,
-    TableEstimator,
-    feature_variables,
-    numeric_target,
-    splits_of,
-)
-from ._centres import Blend, Clones
+from ._arrays import Columns, Floats, Indices, Shorts
+from ._blend import Blend
+from ._clones import Clones
 from ._design import Design, Ranks
-from ._gaps import Donors
-from ._shapes import SUMMARIES, Inputs, best_shape
+from ._features import feature_columns, feature_variables, rewritten
+from ._folds import Folds
+from ._gaps import COMPLETIONS, Copula
+from ._pooling import pooled
+from ._regressor import Regressor
+from ._shapes import SUMMARIES, Inputs, Residual, best_shape
 from ._spread import Spread
-from ._tree_kernels import Singles
+from ._truncated import Truncated
 
-_MANY_ROWS = 3000
+_MANY_ROWS = 1000
 _GRAIN = 2.0**-24  # In units of the target's own spread.
+_COMPLETED_ROWS = 500  # At a time.
 
 
-class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # type: ignore[misc]
+class DensityRegressor(Regressor):
     """The best predictive distribution that knotwork has for one numeric target.
 
     A point regressor is cross-fitted, and a forest learns the size of its held-out errors. What is
     left gets a spline density, given whichever of the prediction and the features change its
-    shape. So skew and several modes are found where they exist.
+    shape. So skew and several modes are found where they exist. As in a learned network, a target
+    with no negative values is bounded at 0.
 
     Parameters
     ----------
@@ -45,7 +42,7 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
         numbers, with indicators for text, and medians in the gaps unless it accepts NaN.
     cv : int, splitter or iterable of splits, default=None
         The folds, which must hold each row out exactly once. A count shuffles the rows. The
-        default is 10, or 5 from 3,000 rows.
+        default is 8, or 5 from 1,000 rows.
     random_state : int, RandomState or None, default=0
         Seeds the folds, the trees, and an `estimator` that has no seed of its own.
     n_jobs : int or None, default=-1
@@ -84,97 +81,98 @@ class DensityRegressor(DensityPredictions, RegressorMixin, TableEstimator):  # t
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the target's density from a table of features."""
         frame, target = self._training_data(X, y)
-        values = numeric_target(target)
-        self._note_heaps(values)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        cv = (10 if len(frame) < _MANY_ROWS else 5) if self.cv is None else self.cv
-        splits, rng = splits_of(cv, frame, target, seed), np.random.default_rng(seed)
-        if not np.array_equal(np.sort(np.hstack([t for _, t in splits])), np.arange(len(frame))):
+        values, rows = target.to_numpy(), len(frame)
+        cv = (8 if rows < _MANY_ROWS else 5) if self.cv is None else self.cv
+        folds = Folds.of(cv, target, self._seed(), self.n_jobs)
+        if not np.array_equal(np.sort(folds.held), np.arange(rows)):
             raise KnotworkError("cv must hold each row out exactly once, as KFold does.")
-        self._features = feature_variables(frame)
-        columns = self._columns(frame)
+        unbounded = dict.fromkeys(frame.columns, (-np.inf, np.inf))
+        self._features, self._dtypes = feature_variables(frame, bounds=unbounded), frame.dtypes
+        columns = feature_columns(frame, self._features)
         self._design = Design(self._features, columns)
-        matrix = self._design(columns, len(frame))
+        matrix = self._design(columns, rows)
         self._ranks = Ranks(matrix)
+        ranks = self._ranks(matrix)
 
         tame = _tamed(values)
         self._origin = float(np.median(tame))
         self._unit = float(np.abs(tame - self._origin).mean()) or abs(self._origin) or 1.0
-        standard = self._standard(values)
         self._centres: Blend | Clones
         if self.estimator is None:
-            self._centres = Blend(self.n_jobs)
-            summaries = self._centres.fit_predict(matrix, self._standard(tame), splits, rng)
+            self._centres = Blend()
+            summaries = self._centres.fit_predict(matrix, ranks, self._standard(tame), folds)
         else:
-            self._centres, self._as_given = (
-                Clones(self.estimator),
-                _reads_tables(self.estimator, frame),
-            )
-            self._largest = float(np.abs(matrix).max(initial=1e30))
-            centres = self._centres.fit_predict(self._table(frame, matrix), values, splits, rng)
+            self._centres = Clones(self.estimator, frame, hasattr(self, "feature_names_in_"))
+            centres = self._centres.fit_predict(frame, matrix, values, folds)
             summaries, self.estimators_ = self._standard(centres)[None], self._centres.models
 
         # A grain of noise gives even a perfect regressor's errors a density.
-        errors = standard - summaries[0] + _GRAIN * rng.normal(size=len(frame))
-        self._summary_ranks, self._spread = Ranks(summaries), Spread(self.n_jobs)
-        ranks = self._all_ranks(matrix, summaries)
-        spread = self._spread.fit_predict(ranks, errors, splits, rng)
-        inputs, order = self._inputs(ranks, summaries[0], spread), rng.permutation(len(frame))
-        child = Continuous(target.name, (0.0 if values.min() >= 0 else -np.inf, np.inf))
-        self._shape = best_shape(child, values[order], (errors / spread)[order], inputs[order])
-        self._donors = Donors(frame, columns, ranks[: len(matrix)], self._design.owners, order)
+        errors = self._standard(values) - summaries[0] + _GRAIN * folds.random.normal(size=rows)
+        self._summary_ranks, self._spread = Ranks(summaries), Spread()
+        spread = self._spread.fit_predict(self._with_summaries(ranks, summaries), errors, folds)
+
+        inputs, order = self._inputs(ranks, summaries[0], spread), folds.random.permutation(rows)
+        self._target = Continuous(target.name, (0.0 if values.min() >= 0 else -np.inf, np.inf))
+        residuals = errors / spread
+        self._shape = best_shape(self._target, values[order], residuals[order], inputs[order])
         self.shaped_by_ = [parent.name for parent in self._shape.conditional.given]
+        self._copula = Copula(self._design, columns, matrix, folds.random)
         return self
 
     def predict(self, X: Any) -> Floats:
         """The mean of each row's density."""
-        return np.concatenate([block.mean() for block in self._densities(X)])
+        return np.concatenate([self._density(block).mean() for block in self._blocks(X)])
 
     def _density(self, frame: pd.DataFrame) -> Density:
-        columns = self._columns(frame)
-        ranks = self._ranks(self._design(columns, len(frame)))
-        return self._donors.density(frame, columns, ranks, self._as_complete)
-
-    def _as_complete(self, frame: pd.DataFrame) -> Density:
-        matrix = self._design(self._columns(frame), len(frame))
-        if isinstance(self._centres, Blend):
-            by_fold = self._centres.by_fold(matrix)
+        columns = feature_columns(frame, self._features)
+        needy = self._copula.needed(columns, len(frame))
+        if needy.any():
+            density = self._with_gaps(frame, columns, np.flatnonzero(needy))
         else:
-            by_fold = self._standard(self._centres.by_fold(self._table(frame, matrix)))[:, None]
-        summaries = by_fold.mean(axis=0)
-        ranks = self._all_ranks(matrix, summaries)
-        spread = self._spread.predict(ranks, by_fold[:, 0].std(axis=0))
-        inputs = self._inputs(ranks, summaries[0], spread)
-        return self._shape.density(inputs)
+            density = self._as_complete(frame, columns)
+        if self._target.bounds[0] < 0 or not isinstance(self._shape, Residual):
+            return density
+        # A density that lay mostly below 0 would keep nothing but its long tail.
+        return Truncated(density.moved(np.maximum(-density.median(), 0.0)), 0.0)
+
+    def _with_gaps(self, frame: pd.DataFrame, columns: Columns, needy: Indices) -> Density:
+        """Each needy row gets the mixture of the densities of its completions."""
+        rest = np.setdiff1d(np.arange(len(frame)), needy)
+        parts = [self._as_complete(frame.iloc[rest], {n: c[rest] for n, c in columns.items()})]
+        for rows in np.split(needy, range(_COMPLETED_ROWS, len(needy), _COMPLETED_ROWS)):
+            completed = self._copula.completed(columns, rows)
+            table = frame.iloc[rows.repeat(COMPLETIONS)]
+            if isinstance(self._centres, Clones) and self._centres.reads_tables:
+                table = rewritten(table, self._features, completed, self._dtypes)
+            parts.append(pooled(self._as_complete(table, completed), COMPLETIONS))
+        weights = np.concatenate([part.weights for part in parts])
+        placement = np.concatenate([part.placement for part in parts], axis=1)
+        joined = Density(parts[0].name, parts[0].pieces, weights).moved(*placement)
+        return joined[np.argsort(np.concatenate([rest, needy]))]
+
+    def _as_complete(self, frame: pd.DataFrame, columns: Columns) -> Density:
+        matrix = self._design(columns, len(frame))
+        ranks = self._ranks(matrix)
+        if isinstance(self._centres, Blend):
+            summaries = self._centres.predict(matrix, ranks, self.n_jobs)
+            scatter = summaries[1] / 2  # About what its finer steps average away.
+        else:
+            by_fold = self._standard(self._centres.by_fold(frame, matrix))
+            summaries, scatter = by_fold.mean(axis=0)[None], by_fold.std(axis=0)
+        spread = self._spread.predict(self._with_summaries(ranks, summaries), scatter, self.n_jobs)
+        return self._shape.density(self._inputs(ranks, summaries[0], spread))
 
     def _standard(self, values: Floats) -> Floats:
         # Rounded, so that other units give the same bits, and the trees the same splits.
         return np.asarray(np.round((values - self._origin) / self._unit / _GRAIN) * _GRAIN)
 
-    def _all_ranks(self, matrix: Floats, summaries: Floats) -> Singles:
-        return np.vstack([self._ranks(matrix), self._summary_ranks(summaries)])
+    def _with_summaries(self, ranks: Shorts, summaries: Floats) -> Shorts:
+        return np.vstack([ranks, self._summary_ranks(summaries)])
 
-    def _inputs(self, ranks: Singles, centre: Floats, spread: Floats) -> Inputs:
-        features = zip(self._design.names, ranks.astype(np.float64), strict=False)
-        columns = dict(zip(SUMMARIES, (centre, np.log(spread)), strict=True)) | dict(features)
+    def _inputs(self, ranks: Shorts, centre: Floats, spread: Floats) -> Inputs:
+        columns = dict(zip(SUMMARIES, (centre, np.log(spread)), strict=True))
+        columns |= zip(self._design.names, ranks.astype(np.float64), strict=True)
         return Inputs(self._origin + self._unit * centre, self._unit * spread, columns)
-
-    def _table(self, frame: pd.DataFrame, matrix: Floats) -> Any:
-        """What a user's regressor gets. Numbers that would overflow in it are drawn in."""
-        limit = self._largest
-        if not self._as_given:
-            return matrix.T.clip(-limit, limit)
-        numbers = frame.select_dtypes(np.float64)
-        frame = frame.assign(**numbers.loc[:, numbers.abs().max() > limit].clip(-limit, limit))
-        return frame if hasattr(self, "feature_names_in_") else frame.to_numpy()
-
-
-def _reads_tables(estimator: Any, frame: pd.DataFrame) -> bool:
-    """Whether a regressor prepares its own columns, or needs nothing done to these."""
-    if any(isinstance(part, Pipeline) for part in (estimator, *estimator.get_params().values())):
-        return True
-    numeric = all(dtype.kind in "iufb" for dtype in frame.dtypes)
-    return numeric and bool(get_tags(estimator).input_tags.allow_nan)
 
 
 def _tamed(values: Floats) -> Floats:

@@ -7,19 +7,27 @@ from numpy.typing import NDArray
 
 from ..memory import require_memory
 from ..variables import Discrete, Variable
-from ._base import Columns, Floats
+from ._arrays import Columns, Floats, Shorts
 
 MOST_CATEGORIES = 50
 """Of a text column, only so many of the commonest labels get an indicator."""
 
+STEP = 128
+"""The ranks of one quantile and the next are so far apart, so that a cut can fall between them."""
+
+_LEVELS = np.linspace(0, 1, 256)
+
 
 class Design:
-    """Indicators for labels, and numbers with the median in each gap and a flag beside it."""
+    """Indicators for labels, and numbers with the median in each gap and a flag beside it.
+
+    `owners` names the feature behind each of `names`, and `states` lists the labels in use.
+    """
 
     def __init__(self, variables: Mapping[str, Variable], columns: Columns):
         self.names: list[str] = []
         self.owners: list[str] = []
-        self._states: dict[str, list[int]] = {}
+        self.states: dict[str, list[int]] = {}
         self._medians: dict[str, float] = {}
         self._flagged: set[str] = set()
         for name, variable in variables.items():
@@ -27,8 +35,8 @@ class Design:
             if isinstance(variable, Discrete):
                 counts = np.bincount(column[column >= 0], minlength=len(variable))
                 common = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-                self._states[name] = sorted(common[:MOST_CATEGORIES].tolist())
-                self.names += [f"{name}={variable.states[s]}" for s in self._states[name]]
+                self.states[name] = sorted(common[:MOST_CATEGORIES].tolist())
+                self.names += [f"{name}={variable.states[s]}" for s in self.states[name]]
             else:
                 self._medians[name] = float(np.nanmedian(column))
                 self.names.append(name)
@@ -42,8 +50,8 @@ class Design:
         require_memory(24.0 * rows * len(self.names), "The matrix of features")
         parts: list[NDArray[np.generic]] = []
         for name, column in columns.items():
-            if name in self._states:
-                parts += [column == state for state in self._states[name]]
+            if name in self.states:
+                parts += [column == state for state in self.states[name]]
                 continue
             parts.append(np.where(np.isnan(column), self._medians[name], column))
             if name in self._flagged:
@@ -55,12 +63,16 @@ class Ranks:
     """Each column's place among its training quantiles, which no outlier or unit can distort."""
 
     def __init__(self, matrix: Floats):
-        levels = np.linspace(0, 1, 256)
-        self._steps = [np.unique(np.quantile(row, levels, method="nearest")) for row in matrix]
+        self._steps = [np.unique(row) for row in quantiles(matrix)]
 
-    def __call__(self, matrix: Floats) -> NDArray[np.float32]:
-        """Shaped like the matrix, with values from 0 to at most 255."""
-        ranks = np.empty(matrix.shape, dtype=np.float32)
+    def __call__(self, matrix: Floats) -> Shorts:
+        """Shaped like the matrix."""
+        ranks = np.empty(matrix.shape, dtype=np.int16)
         for out, row, steps in zip(ranks, matrix, self._steps, strict=True):
-            out[:] = np.interp(row, steps, np.arange(len(steps)))
+            out[:] = np.interp(row, steps, np.arange(0.5, STEP * len(steps), STEP))
         return ranks
+
+
+def quantiles(matrix: Floats) -> Floats:
+    """Evenly spaced values of each row of a matrix, from its least to its greatest."""
+    return np.sort(matrix)[:, np.rint(_LEVELS * (matrix.shape[1] - 1)).astype(int)]

@@ -1,114 +1,96 @@
-"""Honest densities for rows that lack a feature which the training rows nearly always had.
+"""Likely values for a feature that a new row lacks, and that the training rows nearly always had.
 
-No regressor can have learned what such a gap costs. So the row is completed from each of its
-nearest training rows, and the densities of those completions are pooled.
+No regressor can have learned what such a gap costs. So the row is completed in many ways, from a
+Gaussian copula of the features. That holds their quantiles and correlations, and no training row.
 """
 
-from collections.abc import Callable
-
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+from sklearn.utils.extmath import randomized_svd
 
-from ..factors import Density
 from ..variables import gaps_in
-from ._base import Columns, Floats, Indices
-from ._tree_kernels import Singles
+from ._arrays import Columns, Flags, Floats, Indices
+from ._design import Design, quantiles
+
+COMPLETIONS = 32
 
 _ENOUGH_GAPS = 20  # In a training column, for the regressors to learn what a gap there means.
-_MOST_DONORS = 1000
-_COMPLETIONS = 32
-_UNTIED = 0.02  # The weight of a column that has no correlation with what is missing.
-_BLOCK = 500
+_MOST_ROWS, _MOST_FACTORS = 5000, 32
 
 
-class Donors:
-    """A sample of the training rows. `owners` names the feature behind each row of `ranks`."""
+class Copula:
+    """The normal scores of a design's columns, as a few shared factors plus noise of their own."""
 
-    def __init__(
-        self,
-        frame: pd.DataFrame,
-        columns: Columns,
-        ranks: Singles,
-        owners: list[str],
-        order: Indices,
-    ):
-        kept, self._owners = order[:_MOST_DONORS], owners
-        self._names = [
-            name for name, cells in columns.items() if gaps_in(cells).sum() < _ENOUGH_GAPS
+    def __init__(self, design: Design, columns: Columns, matrix: Floats, rng: np.random.Generator):
+        self._design = design
+        self._names = [n for n, cells in columns.items() if gaps_in(cells).sum() < _ENOUGH_GAPS]
+        if not self._names:
+            return
+        self._quantiles = quantiles(matrix)
+        self._shares = (matrix > 0).mean(axis=1)  # Of use for indicators alone.
+        scores = self._normal_scores(matrix[:, rng.permutation(matrix.shape[1])[:_MOST_ROWS]])
+        self._centre, self._unit = scores.mean(axis=1), scores.std(axis=1).clip(1e-9)
+        scores = (scores.T - self._centre) / self._unit
+        factors = min(_MOST_FACTORS, *scores.shape)
+        _, sizes, directions = randomized_svd(scores, factors, n_iter=2, random_state=0)
+        # Few rows overstate how well one column predicts another.
+        doubt = factors / (factors + len(scores))
+        self._loadings = directions.T * sizes * np.sqrt((1 - doubt) / len(scores))
+        self._noise = np.maximum(1 - (self._loadings**2).sum(axis=1), doubt)
+        # Evenly spread draws, the same for every row: its answer must not depend on its neighbours.
+        even = ndtri((np.arange(COMPLETIONS) + 0.5) / COMPLETIONS)
+        self._draws = rng.permuted(np.tile(even / even.std(), (len(matrix), 1)), axis=1)
+
+    def needed(self, columns: Columns, rows: int) -> Flags:
+        """Which rows have a gap that must be filled."""
+        needy = np.zeros(rows, bool)
+        for name in self._names:
+            needy |= gaps_in(columns[name])
+        return needy
+
+    def completed(self, columns: Columns, rows: Indices) -> Columns:
+        """Each of some rows COMPLETIONS times over, with draws in those gaps."""
+        design, columns = self._design, {name: cells[rows] for name, cells in columns.items()}
+        gaps = {name: gaps_in(cells) for name, cells in columns.items()}
+        scores = (self._normal_scores(design(columns, len(rows))).T - self._centre) / self._unit
+        means, draws = self._given(scores, np.column_stack([gaps[n] for n in design.owners]))
+        completed = {name: cells.repeat(COMPLETIONS) for name, cells in columns.items()}
+        for name in self._names:
+            lacking, at = gaps[name], design.owners.index(name)
+            if name in design.states:
+                found = self._labels(design.states[name], at, means[lacking])
+            else:
+                levels = ndtr(draws[lacking, at]) * (self._quantiles.shape[1] - 1)
+                found = self._quantiles[at, np.rint(levels).astype(int)]
+            completed[name][lacking.repeat(COMPLETIONS)] = found.ravel()
+        return completed
+
+    def _normal_scores(self, matrix: Floats) -> Floats:
+        places = [
+            steps.searchsorted(row, "left") + steps.searchsorted(row, "right")
+            for steps, row in zip(self._quantiles, matrix, strict=True)
         ]
-        self._cells = frame[self._names].iloc[kept]
-        self._units = ranks.max(axis=1, initial=1.0).astype(np.float64)
-        self._places = ranks[:, kept] / self._units[:, None]
-        self._count = min(_COMPLETIONS, len(kept))
+        return np.asarray(ndtri((np.array(places) + 1) / (2 * self._quantiles.shape[1] + 2)))
 
-    def density(
-        self,
-        frame: pd.DataFrame,
-        columns: Columns,
-        ranks: Singles,
-        predict: Callable[[pd.DataFrame], Density],
-    ) -> Density:
-        """What `predict` gives for the frame, with the rows that have such gaps put right."""
-        naive, gaps = predict(frame), {name: gaps_in(column) for name, column in columns.items()}
-        needy = np.flatnonzero(np.any([gaps[name] for name in self._names], axis=0))
-        if not len(needy):
-            return naive
-        weights, (shift, scale) = naive.weights.copy(), np.array(naive.placement)
-        for start in range(0, len(needy), _BLOCK):
-            rows = needy[start : start + _BLOCK]
-            seen = ~np.column_stack([gaps[name][rows] for name in self._owners])
-            donors = self._nearest(ranks[:, rows].T / self._units, seen).ravel()
-            repeated = rows.repeat(self._count)
-            completed = frame.iloc[repeated].reset_index(drop=True)
-            for name in self._names:
-                if (lacking := gaps[name][repeated]).any():
-                    offered = self._cells[name].to_numpy(object)[donors]
-                    cells = np.where(lacking, offered, completed[name].to_numpy(object))
-                    completed[name] = pd.Series(cells).infer_objects()
-            weights[rows], shift[rows], scale[rows] = _pooled(predict(completed), self._count)
-        return Density(naive.name, naive.pieces, weights).moved(shift, scale)
+    def _given(self, scores: Floats, gaps: Flags) -> tuple[Floats, Floats]:
+        """The mean of each missing score given the rest of its row, and draws of it."""
+        means, draws = np.zeros(scores.shape), np.zeros((*scores.shape, COMPLETIONS))
+        patterns, which = np.unique(gaps, axis=0, return_inverse=True)
+        for number, lacking in enumerate(patterns):
+            seen, unseen = self._loadings[~lacking], self._loadings[lacking]
+            weighted = seen / self._noise[~lacking, None]
+            effects = np.linalg.solve(np.eye(seen.shape[1]) + seen.T @ weighted, unseen.T)
+            root = np.linalg.cholesky(unseen @ effects + np.diag(self._noise[lacking]))
+            rows = which.ravel() == number
+            cells = np.ix_(rows, lacking)
+            means[cells] = scores[np.ix_(rows, ~lacking)] @ weighted @ effects
+            draws[cells] = means[cells][:, :, None] + root @ self._draws[lacking]
+        return means, draws
 
-    def _nearest(self, places: Floats, seen: NDArray[np.bool_]) -> Indices:
-        """The closest donors in the columns that a row has, most of all those tied to its gaps."""
-        centred = self._places - self._places.mean(axis=1, keepdims=True)
-        centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-12)
-        lacking = np.flatnonzero(~seen.all(axis=0))
-        weights = seen * (~seen[:, lacking] @ (centred[lacking] @ centred.T) ** 2 + _UNTIED)
-        # The weighted squared distance, less the row's own square.
-        distances = weights @ self._places**2 - 2 * (weights * places) @ self._places
-        return np.argsort(distances.round(9), axis=1, kind="stable")[:, : self._count]
-
-
-def _pooled(batch: Density, count: int) -> tuple[Floats, Floats, Floats]:
-    """The weights, shift and scale of the mixture of each `count` consecutive densities."""
-    pieces, shape = batch.pieces, batch.weights.shape[1:]
-    weights = batch.weights.reshape(-1, count, *shape).mean(axis=1)
-    shifts, scales = (part.reshape(-1, count) for part in batch.placement)
-    shift, scale = shifts[:, 0].copy(), scales[:, 0].copy()
-    apart = (np.ptp(shifts, axis=1) > 0) | (np.ptp(scales, axis=1) > 0)
-    if not apart.any():
-        return weights, shift, scale
-
-    # So few completions would leave holes between them. Each is widened by their usual spacing,
-    # and they are drawn together to keep the variance.
-    plain = Density(batch.name, pieces, batch.weights)[apart.repeat(count)]
-    own_mean, own_std = plain.mean().reshape(-1, count), plain.std().reshape(-1, count)
-    means, stds = shifts[apart] + scales[apart] * own_mean, scales[apart] * own_std
-    centre, between = means.mean(axis=1), means.std(axis=1)
-    ordered, step = np.sort(means, axis=1), max(count // 8, 1)
-    width = np.median(ordered[:, step:] - ordered[:, :-step], axis=1).clip(max=between / 2)
-    shrink = np.sqrt(1 - (width / np.where(between > 0, between, 1.0)) ** 2)
-    means = centre[:, None] + (means - centre[:, None]) * shrink[:, None]
-    widened = np.hypot(stds, width[:, None]) / own_std
-    parts = plain.moved((means - widened * own_mean).ravel(), widened.ravel())
-
-    # The shared pieces are stretched over the mixture, and each takes the mass that falls in it.
-    typical = Density(batch.name, pieces, weights[apart])
-    scale[apart] = np.hypot(np.sqrt(np.mean(stds**2, axis=1)), between) / typical.std()
-    shift[apart] = centre - scale[apart] * typical.mean()
-    inner = (shift[apart] + scale[apart] * pieces.edges[1:-1, None]).repeat(count, axis=1)
-    below = parts.cdf(inner).reshape(len(inner), -1, count).mean(axis=2)
-    masses = np.diff(below, axis=0, prepend=0.0, append=1.0).T.clip(1e-15)
-    weights[apart] = masses[:, :, None] / shape[1]
-    return weights, shift, scale
+    def _labels(self, states: list[int], first: int, means: Floats) -> Indices:
+        """Draws of a label, whose chances are the expected values of its indicators."""
+        own = slice(first, first + len(states))
+        shares = self._shares[own]
+        chances = (shares + np.sqrt(shares * (1 - shares)) * means[:, own]).clip(1e-9).cumsum(1)
+        passed = chances[:, :-1, None] < chances[:, -1:, None] * ndtr(self._draws[first])
+        return np.asarray(np.take(states, passed.sum(axis=1)))

@@ -12,7 +12,7 @@ from ..factors import Categorical, Conditional, Density, distributions
 from ..learning.families import Axis, Fit, Options, Sample
 from ..splines import Pieces, Tail
 from ..variables import Continuous, Discrete, Variable
-from ._base import Columns, Floats, Indices
+from ._arrays import Columns, Floats, Indices
 
 SUMMARIES = "(prediction)", "(spread)"
 MOST_PARENTS = 3
@@ -71,6 +71,7 @@ class Levels:
     conditional: Conditional
     levels: Floats
     stray: float
+    floor: float
 
     def density(self, inputs: Inputs) -> Density:
         """The target's density in each row."""
@@ -78,13 +79,16 @@ class Levels:
         assert isinstance(found, Categorical)
         gap = float(np.diff(self.levels).min())
         knots = (self.levels[:, None] + _SPIKE * gap * np.array([-0.5, 0.5])).ravel()
-        edges = np.array([-np.inf, *knots, np.inf])
+        edges = np.array([self.floor, *knots, np.inf]).clip(self.floor)
         pieces = Pieces(edges, Tail(edges[1], gap), Tail(edges[-2], gap))
         weights = np.zeros((len(inputs.centre), len(pieces), 3))
         weights[:, 1::2, 1] = found.probabilities * (1 - self.stray)
         beside = found.probabilities[:, :, None] * (self.stray / 6)
         weights[:, :-1:2] += beside
         weights[:, 2::2] += beside
+        if edges[0] == edges[1]:  # The lowest level is the floor, and its spike falls from there.
+            weights[:, 1, 0] = weights[:, :2].sum(axis=(1, 2))
+            weights[:, 0], weights[:, 1, 1] = 0.0, 0.0
         return Density(found.variable.name, pieces, weights)
 
 
@@ -101,7 +105,7 @@ def best_shape(child: Continuous, target: Floats, residuals: Floats, inputs: Inp
     if len(levels) == 1 or len(target) < _FEWEST_ROWS:
         return relative.shape
     if len(levels) <= min(MOST_LEVELS, len(target) / 10):
-        form = partial(Levels, levels=levels, stray=1 / (len(target) + 1))
+        form = partial(Levels, levels=levels, stray=1 / (len(target) + 1), floor=child.bounds[0])
         variable = Discrete(child.name, len(levels))
         rival = _Candidate(form, variable, codes.astype(np.int32), axes, inputs, first)
     else:

@@ -1,147 +1,188 @@
-"""Regression trees with random thresholds, grown and applied in compiled loops.
+"""Regression trees with random cuts, grown and applied in compiled loops.
 
-`features` is shaped (columns, rows) and holds ranks. A node is a row of `links`, its column and its
-first child, and a row of `numbers`, its threshold and its value. The second child comes next.
-A leaf is its own first child and has an infinite threshold, so every walk can take the same steps.
+A tree starts as leaf 0, which holds every row. Leaf k then takes from leaf `parents[k]` the rows
+whose rank in `columns[k]` is above `cuts[k]`. No row takes a branch, so many go through at once.
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import inner_kernel, subroutine
+from ._arrays import Floats, Indices, Shorts, Singles
+from ._design import STEP
+from ._tree_vectors import BLOCK, LANES, find_leaves, sum_above
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Integers = NDArray[np.uint32]
 State = NDArray[np.uint64]
 
-BLOCK = 256
-"""Rows that walk down a tree together, so that their memory reads overlap."""
+MOST_ROWS = 30_000
+"""That one tree may see, since they are counted in 16 bits. More would add little."""
 
 
-@subroutine
-def _uniform(state: State) -> float:
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return float(np.int64(state[0] >> np.uint64(11))) * 2.0**-53
+class Trees(NamedTuple):
+    """Tree t has the leaves from `starts[t]` to `starts[t + 1]` in each of the other arrays."""
+
+    starts: Indices
+    columns: NDArray[np.uint32]
+    cuts: Shorts
+    parents: Shorts
+    values: Singles
+
+
+class Growth(NamedTuple):
+    """How trees are grown.
+
+    Each sees a `share` of the rows, and takes the best of `tries` cuts at each node, leaving `leaf`
+    rows or more on each side. A leaf's value is `rate` * sum / (count + `damping`).
+    """
+
+    depth: int
+    leaf: int
+    tries: int
+    rate: float = 1.0
+    share: float = 1.0
+    damping: float = 0.0
+
+
+class Work(NamedTuple):
+    """Room for growing a tree. `rows` and `gaps` have two halves, which its levels take in turn."""
+
+    rows: Indices  # Where each row starts in the flat table.
+    gaps: Singles  # What the tree should add to it.
+    nodes: Indices  # The start, end, level and leaf of each node that is waiting.
+    cuts: Shorts
+    counts: Shorts
+    sums: Singles
+    leaves: Shorts
+
+    @classmethod
+    def of_size(cls, rows: int, depth: int) -> "Work":
+        """For trees that see so many rows."""
+        return cls(
+            np.empty(2 * rows, np.int64),
+            np.empty(2 * rows, np.float32),
+            np.empty((depth + 2, 4), np.int64),
+            np.zeros(LANES, np.int16),
+            np.empty(LANES, np.int16),
+            np.empty(LANES, np.float32),
+            np.empty(BLOCK, np.int16),
+        )
 
 
 @inner_kernel
 def add_trees(
-    features: Singles,
-    links: Integers,
-    numbers: Singles,
-    roots: Integers,
-    places: Integers,
-    out: Floats,
+    trees: Trees, first: int, last: int, blocks: Shorts, leaves: Shorts, out: Floats
 ) -> None:
-    """Add each tree's value to each row of `out`. A row of `roots` is a first node and a depth."""
-    for start in range(0, len(out), BLOCK):
-        count = min(BLOCK, len(out) - start)
-        for tree in range(len(roots)):
-            for r in range(count):
-                places[r] = roots[tree, 0]
-            for _ in range(roots[tree, 1]):
-                for r in range(count):
-                    node = places[r]
-                    value = features[links[node, 0], np.uint64(start + r)]
-                    places[r] = links[node, 1] + (value > numbers[node, 0])
-            for r in range(count):
-                out[start + r] += numbers[places[r], 1]
+    """Add some trees' values to `out`, for ranks shaped (blocks, columns, BLOCK)."""
+    for block in range(len(blocks)):
+        totals = out[block * BLOCK : (block + 1) * BLOCK]
+        for tree in range(first, last):
+            own = slice(trees.starts[tree], trees.starts[tree + 1])
+            find_leaves(
+                blocks[block], trees.columns[own], trees.cuts[own], trees.parents[own], leaves
+            )
+            values = trees.values[own]
+            for r in range(len(totals)):
+                totals[r] += values[np.uint16(leaves[r])]
 
 
 @subroutine
-def _best_split(
-    features: Singles,
-    rows: Integers,
+def _below(limit: int, state: State) -> int:
+    """A random whole number from 0 up to `limit`, by Knuth's linear congruential generator."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return int(np.int64(state[0] >> np.uint64(33)) * limit >> 31)
+
+
+@subroutine
+def _best_cut(
+    table: Shorts,
+    width: int,
+    rows: Indices,
     gaps: Singles,
     total: float,
-    tries: int,
-    leaf: int,
+    growth: Growth,
+    work: Work,
     state: State,
-) -> tuple[int, float]:
-    """The best of `tries` columns, each cut between two of its values. Column -1 means none."""
-    count, columns = len(rows), len(features)
-    best, best_column, best_cut = total * total / count * (1 + 1e-5), -1, math.inf
-    for attempt in range(tries):
-        column = attempt % columns if tries >= columns else int(_uniform(state) * columns)
-        values = features[column]
-        one = values[rows[int(_uniform(state) * count)]]
-        other = values[rows[int(_uniform(state) * count)]]
-        if one == other:
-            other = one + 1 if one == 0 or _uniform(state) < 0.5 else one - 1
-        cut = np.float32(one + _uniform(state) * (other - one))
-        above, sum_above = np.float32(0), np.float32(0)
-        for r in range(count):
-            side = np.float32(values[rows[r]] > cut)
-            above += side
-            sum_above += side * gaps[r]
-        if leaf <= above <= count - leaf:
-            gain = sum_above**2 / above + (total - sum_above) ** 2 / (count - above)
-            if gain > best:
-                best, best_column, best_cut = float(gain), column, float(cut)
-    return best_column, best_cut
+) -> tuple[int, int, int]:
+    """A column, a cut between two of its values, and how many rows are above: 0 if none helps."""
+    count, best, found = len(rows), 1e-5 * (total / len(rows)) ** 2, (0, 0, 0)
+    first = _below(width, state)
+    for tried in range(0, growth.tries, LANES):
+        lanes, ahead = min(LANES, growth.tries - tried), table[first:]
+        one, other = ahead[rows[_below(count, state)] :], ahead[rows[_below(count, state)] :]
+        for lane in range(lanes):
+            low, high = min(one[lane], other[lane]), max(one[lane], other[lane])
+            reach = STEP * (low == high)  # Then the cut goes just beside their value.
+            start, end = max(low - reach, 0), high + reach
+            work.cuts[lane] = start + _below(end - start, state)
+        sum_above(ahead, rows, gaps, work.cuts, work.counts, work.sums)
+        for lane in range(lanes):
+            above = np.int64(work.counts[lane])
+            gain = (work.sums[lane] - total / count * above) ** 2 / (above * (count - above) + 1e-9)
+            if (gain > best) & (above >= growth.leaf) & (above <= count - growth.leaf):
+                best, found = gain, (first + lane, np.int64(work.cuts[lane]), above)  # type: ignore[assignment]
+        first = (first + LANES) % width
+    return found[0] % width, found[1], found[2]
 
 
 @inner_kernel
 def grow_trees(
-    features: Singles,
+    trees: Trees,
+    table: Shorts,
+    blocks: Shorts,
+    rows: Indices,
     target: Floats,
-    rows: Integers,
-    drawn: int,
-    depth: int,
-    leaf: int,
-    tries: int,
-    rate: float,
-    damping: float,
-    boosted: bool,
-    limit: float,
-    state: State,
-    gaps: Singles,
-    spans: Integers,
-    places: Integers,
-    links: Integers,
-    numbers: Singles,
-    roots: Integers,
     fitted: Floats,
-) -> int:
-    """Grow one tree for each row of `roots`, add it to `fitted`, and return the count of nodes.
+    limit: float,
+    growth: Growth,
+    work: Work,
+    state: State,
+) -> None:
+    """Fill `trees` from samples of the `rows`, and add each to `fitted`.
 
-    Each tree sees `drawn` of the `rows`, and fits the target or, if `boosted`, what is left of it,
-    cut off at `limit`. A leaf's value is `rate` times its sum, over its count plus `damping`.
+    With a `limit`, a tree fits what is left of the target, cut off there. With 0 it fits it all.
+    `table` holds the ranks of `blocks` row by row, each followed by LANES more from its own start.
     """
-    nodes = 0
-    for tree in range(len(roots)):
-        for r in range(drawn):
-            pick = r + int(_uniform(state) * (len(rows) - r))
+    width, drawn, nodes = blocks.shape[1], len(work.rows) // 2, work.nodes
+    for tree in range(len(trees.starts) - 1):
+        shuffled = min(drawn, len(rows) - drawn)  # Those to take or those to leave, if fewer.
+        for r in range(shuffled):
+            pick = np.uint64(r + _below(len(rows) - r, state))
             rows[r], rows[pick] = rows[pick], rows[r]
-            gaps[r] = min(max(target[rows[r]] - boosted * fitted[rows[r]], -limit), limit)
-        root = node = nodes
-        nodes += 1
-        spans[0, 0], spans[0, 1], spans[0, 2] = 0, drawn, 0
-        while node < nodes:
-            start, end, level = spans[node - root, 0], spans[node - root, 1], spans[node - root, 2]
-            own_rows, own_gaps = rows[start:end], gaps[start:end]
-            total, column, cut = 0.0, -1, math.inf
-            for r in range(len(own_rows)):
-                total += own_gaps[r]
-            if level < depth and len(own_rows) >= 2 * leaf:
-                column, cut = _best_split(features, own_rows, own_gaps, total, tries, leaf, state)
-            numbers[node, 0], numbers[node, 1] = cut, rate * total / (len(own_rows) + damping)
-            links[node, 0], links[node, 1] = max(column, 0), node if column < 0 else nodes
-            if column >= 0:
-                below, values = 0, features[column]
-                for r in range(len(own_rows)):
-                    row, gap = own_rows[r], own_gaps[r]
-                    own_rows[r], own_gaps[r] = own_rows[below], own_gaps[below]
-                    own_rows[below], own_gaps[below] = row, gap
-                    below += values[row] <= cut
-                at = nodes - root
-                spans[at, 0], spans[at, 1], spans[at, 2] = start, start + below, level + 1
-                spans[at + 1, 0], spans[at + 1, 1], spans[at + 1, 2] = start + below, end, level + 1
-                nodes += 2
-            roots[tree, 0], roots[tree, 1] = root, level
-            node += 1
-        add_trees(features, links, numbers, roots[tree : tree + 1], places, fitted)
-    return nodes
+        sample = rows[0 if shuffled == drawn else shuffled :]
+        for r in range(drawn):
+            row = np.uint64(sample[r])
+            gap = min(max(target[row] - fitted[row], -limit), limit)
+            work.rows[r], work.gaps[r] = sample[r] * (width + LANES), gap if limit else target[row]
+        first, leaves, waiting = trees.starts[tree], 1, 1
+        nodes[0, 0], nodes[0, 1], nodes[0, 2], nodes[0, 3] = 0, drawn, 0, 0
+        while waiting:
+            waiting -= 1
+            start, end = nodes[waiting, 0], nodes[waiting, 1]
+            level, leaf = nodes[waiting, 2], nodes[waiting, 3]
+            own, gaps = work.rows[start:end], work.gaps[start:end]
+            total, column, cut, above = 0.0, 0, 0, 0
+            for r in range(len(gaps)):
+                total += gaps[r]
+            if level < growth.depth and len(own) >= 2 * growth.leaf:
+                column, cut, above = _best_cut(table, width, own, gaps, total, growth, work, state)
+            if not above:
+                trees.values[first + leaf] = growth.rate * total / (len(own) + growth.damping)
+                continue
+            start += -drawn if level % 2 else drawn
+            end, ranks = start + len(own), table[column:]
+            low, high = start, end - above
+            for r in range(len(own)):
+                up = ranks[np.uint64(own[r])] > cut
+                place = np.uint64(low + (high - low) * up)
+                work.rows[place], work.gaps[place] = own[r], gaps[r]
+                low, high = low + 1 - up, high + up
+            new = first + leaves
+            trees.columns[new], trees.cuts[new], trees.parents[new] = column, cut, leaf
+            lower, upper = nodes[waiting], nodes[waiting + 1]
+            lower[0], lower[1], lower[2] = start, low, level + 1
+            upper[0], upper[1], upper[2], upper[3] = low, end, level + 1, leaves
+            leaves, waiting = leaves + 1, waiting + 2
+        trees.starts[tree + 1] = first + leaves
+        add_trees(trees, tree, tree + 1, blocks, work.leaves, fitted)

@@ -1,156 +1,171 @@
-"""Sums of regression trees, one for each fold, which serve as boosting or as a forest.
+"""Boosting and forests: grown in folds for held-out predictions, and then on all the rows.
 
 scikit-learn's boosting spends about a millisecond of Python on each tree, and cross-fitting needs
-thousands of them. Random thresholds also give a smoother fit than the best ones do.
+thousands of them. Random cuts also give a smoother fit than the best ones do.
+
+Features are `Ranks`, shaped (columns, rows).
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 
-from . import _tree_kernels as kernels
-from ._base import Splits
-from ._tree_kernels import Floats, Integers, Singles
+from ._arrays import Floats, Indices, Shorts
+from ._folds import Folds
+from ._tree_kernels import MOST_ROWS, Growth, Trees, Work, add_trees, grow_trees
+from ._tree_vectors import BLOCK, LANES
 
-_MOST_DRAWN = 30_000  # More rows than this add little to one tree among hundreds.
-_THREADED_ROWS = 1000
+_THREADED_ROWS = 2000
 _ROUND = 25  # Trees between two looks at the held-out error.
 _MOST_ROUNDS = 28
 _PATIENCE = 2
 _LEAST_GAIN = 0.002  # The share of the error that a round must take off.
-
-Trees = tuple[Integers, Singles, Integers]
-"""The links, numbers and roots that the kernels describe."""
+_FINER = 2  # Smaller steps make the last fit as good as the average of the folds' fits would be.
 
 
-@dataclass(frozen=True)
-class Growth:
-    """How trees are grown. `share` is that of the rows, and `tries` counts cuts at each node."""
-
-    depth: int
-    leaf: int
-    tries: int
-    rate: float = 1.0
-    share: float = 1.0
-    damping: float = 0.0
+def forest(
+    features: Shorts, target: Floats, folds: Folds, count: int, growth: Growth
+) -> tuple[Trees, Floats]:
+    """A forest of `count` trees, and each row's held-out prediction from one a third as large."""
+    *growers, whole = _growers([_Arranged(features)] * (len(folds) + 1), target, folds)
+    held_out = _grow_each(growers, folds, count // 3, growth._replace(rate=1 / (count // 3)), 0.0)
+    return whole.grow(count, growth._replace(rate=1 / count), 0.0), held_out
 
 
-class FoldedTrees:
-    """Trees on shared features, to which each fold may add a last one of its own."""
+def boost(
+    features: Shorts,
+    target: Floats,
+    folds: Folds,
+    stages: Iterable[Growth],
+    own: Shorts | None = None,
+) -> tuple[Trees, Floats]:
+    """Each kind of tree in turn while the held-out error falls, and the held-out predictions.
 
-    def __init__(
-        self, splits: Splits, features: Singles, own: Singles | None = None, n_jobs: int | None = 1
-    ):
-        self._n_jobs = n_jobs
-        self._trees: list[list[Trees]] = [[] for _ in splits]
-        self._splits, self._features, self._own = splits, features, own
-        self._fitted = np.zeros((len(splits), features.shape[1]))
-
-    def average(self, target: Floats, count: int, growth: Growth, rng: np.random.Generator) -> None:
-        """Grow a forest."""
-        self._grow(target, count, replace(growth, rate=1 / count), False, rng)
-
-    def boost(self, target: Floats, stages: Iterable[Growth], rng: np.random.Generator) -> None:
-        """Add each kind of tree in turn, for as long as the error on held-out rows falls."""
-        for growth in stages:
-            best, kept, fitted = self._error(target), len(self._trees[0]), self._fitted.copy()
-            for _ in range(_MOST_ROUNDS):
-                self._grow(target, _ROUND, growth, True, rng)
-                error = self._error(target)
-                if error < (1 - _LEAST_GAIN) * best:
-                    best, kept, fitted = error, len(self._trees[0]), self._fitted.copy()
-                elif len(self._trees[0]) - kept >= _PATIENCE:
-                    break
-            self._trees, self._fitted = [trees[:kept] for trees in self._trees], fitted
-
-    def finish(self) -> Floats:
-        """Each row's held-out prediction. The training data is then let go."""
-        predictions = held_out(self._fitted, self._splits)
-        del self._splits, self._features, self._own, self._fitted
-        return predictions
-
-    def by_fold(self, features: Singles, own: Singles | None = None) -> Floats:
-        """Each fold's predictions for new rows, shaped (folds, rows)."""
-
-        def predict(fold: int) -> Floats:
-            out, seen = np.zeros(features.shape[1]), _with_own(features, own, fold)
-            places = np.empty(kernels.BLOCK, dtype=np.uint32)
-            for trees in self._trees[fold]:
-                # Arrays loaded by memory map are read-only, and would be compiled for again.
-                parts: Any = (np.require(part, requirements="W") for part in trees)
-                links, numbers, roots = parts
-                kernels.add_trees(seen, links, numbers, roots, places, out)
-            return out
-
-        return np.array(self._each_fold(predict, features.shape[1]))
-
-    def _each_fold(self, work: Callable[[int], Any], rows: int) -> list[Any]:
-        folds, workers = range(len(self._trees)), effective_n_jobs(self._n_jobs)
-        if workers == 1 or rows < _THREADED_ROWS:
-            return list(map(work, folds))
-        with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(work, folds))
-
-    def _errors(self, target: Floats) -> Floats:
-        return np.abs(held_out(self._fitted, self._splits) - target)
-
-    def _error(self, target: Floats) -> float:
-        # Nearer to the absolute error than to the squared, as the CRPS is.
-        return float(np.mean(self._errors(target) ** 1.3))
-
-    def _grow(
-        self, target: Floats, count: int, growth: Growth, boosted: bool, rng: np.random.Generator
-    ) -> None:
-        # Huber's loss: the largest errors pull no harder than the limit. The mean keeps that
-        # above zero when nearly every row is already right.
-        errors = self._errors(target)
-        limit = float(max(np.quantile(errors, 0.9), 2 * errors.mean())) if boosted else np.inf
-        states = rng.integers(2**63, size=(len(self._splits), 1), dtype=np.uint64)
-
-        def grow(fold: int) -> None:
-            rows = self._splits[fold][0]
-            drawn = min(max(round(growth.share * len(rows)), 1), _MOST_DRAWN)
-            most_nodes = 2 * min(2**growth.depth, drawn // growth.leaf + 1)
-            links = np.empty((count * most_nodes, 2), dtype=np.uint32)
-            numbers = np.empty((count * most_nodes, 2), dtype=np.float32)
-            roots = np.empty((count, 2), dtype=np.uint32)
-            nodes = kernels.grow_trees(
-                _with_own(self._features, self._own, fold),
-                target,
-                rows.astype(np.uint32),
-                drawn,
-                growth.depth,
-                growth.leaf,
-                growth.tries,
-                growth.rate,
-                growth.damping,
-                boosted,
-                limit,
-                states[fold],
-                np.empty(drawn, dtype=np.float32),
-                np.empty((most_nodes, 3), dtype=np.uint32),
-                np.empty(kernels.BLOCK, dtype=np.uint32),
-                links,
-                numbers,
-                roots,
-                self._fitted[fold],
-            )
-            self._trees[fold].append((links[:nodes].copy(), numbers[:nodes].copy(), roots))
-
-        self._each_fold(grow, len(target))
+    `own` has one more feature for each fold, and lastly one for all the rows.
+    """
+    if own is None:
+        arranged = [_Arranged(features)] * (len(folds) + 1)
+    else:
+        arranged = [_Arranged(np.vstack([features, row])) for row in own]
+    *growers, whole = _growers(arranged, target, folds)
+    best, rounds = np.zeros(len(target)), [whole.grow(0, Growth(0, 1, 1), 0.0)]
+    for growth in stages:
+        found, fitted, on_trial = best, [grower.fitted.copy() for grower in growers], []
+        for _ in range(_MOST_ROUNDS):
+            on_trial.append(_huber_limit(found - target))
+            found = _grow_each(growers, folds, _ROUND, growth, on_trial[-1])
+            if _loss(found - target) < (1 - _LEAST_GAIN) * _loss(best - target):
+                finer = growth._replace(rate=growth.rate / _FINER)
+                rounds += [whole.grow(_FINER * _ROUND, finer, limit) for limit in on_trial]
+                best, fitted, on_trial = found, [grower.fitted.copy() for grower in growers], []
+            elif len(on_trial) >= _PATIENCE:
+                break
+        for grower, kept in zip(growers, fitted, strict=True):
+            grower.fitted = kept
+    return _joined(rounds), best
 
 
-def held_out(by_fold: Floats, splits: Splits) -> Floats:
-    """From every fold's values for every row, those of the fold that did not train on the row."""
-    out = np.empty(by_fold.shape[1])
-    for values, (_, test) in zip(by_fold, splits, strict=True):
-        out[test] = values[test]
+def predict(trees: Trees, features: Shorts, n_jobs: int | None = 1) -> Floats:
+    """The sum of the trees for each row."""
+    # Arrays loaded by memory map are read-only, and would be compiled for again.
+    trees = Trees._make(part if part.flags.writeable else part.copy() for part in trees)
+    out, step = np.zeros(features.shape[1]), 16 * BLOCK
+
+    def add(start: int) -> None:
+        blocks, leaves = _blocks(features[:, start : start + step]), np.empty(BLOCK, np.int16)
+        add_trees(trees, 0, len(trees.starts) - 1, blocks, leaves, out[start : start + step])
+
+    _in_threads(add, range(0, len(out), step), len(out), n_jobs)
     return out
 
 
-def _with_own(features: Singles, own: Singles | None, fold: int) -> Singles:
-    return features if own is None else np.vstack([features, own[fold]])
+class _Arranged:
+    """Features in the two layouts that `grow_trees` takes."""
+
+    def __init__(self, features: Shorts):
+        self.blocks = _blocks(features)
+        rows = self.blocks.swapaxes(1, 2).reshape(-1, width := self.blocks.shape[1])
+        self.table = rows.take(np.arange(width + LANES) % width, axis=1).ravel()
+
+
+class _Grower:
+    """Grows trees on some of the rows. `fitted` is their sum so far, for every row."""
+
+    def __init__(self, features: _Arranged, target: Floats, rows: Indices, seed: int):
+        self._features, self._target, self._rows = features, target, rows.astype(np.intp)
+        self._state = np.array([seed], np.uint64)
+        self.fitted = np.zeros(len(target))
+
+    def grow(self, count: int, growth: Growth, limit: float) -> Trees:
+        drawn = min(max(round(growth.share * len(self._rows)), 1), MOST_ROWS)
+        room = count * min(2**growth.depth, drawn // growth.leaf + 1)
+        parts = [np.zeros(room, kind) for kind in (np.uint32, np.int16, np.int16, np.float32)]
+        starts = np.zeros(count + 1, np.intp)
+        grow_trees(
+            Trees._make([starts, *parts]),
+            self._features.table,
+            self._features.blocks,
+            self._rows,
+            self._target,
+            self.fitted,
+            limit,
+            growth,
+            Work.of_size(drawn, growth.depth),
+            self._state,
+        )
+        return Trees._make([starts, *(part[: starts[-1]].copy() for part in parts)])
+
+
+def _growers(features: Sequence[_Arranged], target: Floats, folds: Folds) -> list[_Grower]:
+    """One for each fold, and then one for all the rows."""
+    rows = [*(train for train, _ in folds), np.arange(len(target))]
+    return [
+        _Grower(own, target, some, int(folds.random.integers(2**63)))
+        for own, some in zip(features, rows, strict=True)
+    ]
+
+
+def _grow_each(
+    growers: Sequence[_Grower], folds: Folds, count: int, growth: Growth, limit: float
+) -> Floats:
+    """Add trees in every fold, and give the held-out predictions."""
+    rows = len(growers[0].fitted)
+    _in_threads(lambda grower: grower.grow(count, growth, limit), growers, rows, folds.n_jobs)
+    return folds.held_out([grower.fitted for grower in growers])
+
+
+def _huber_limit(errors: Floats) -> float:
+    """The largest errors pull no harder than this. It is above 0 even if nearly all are right."""
+    sizes = np.sort(np.abs(errors))
+    return float(max(sizes[9 * len(sizes) // 10], 2 * sizes.mean(), 1e-30))
+
+
+def _loss(errors: Floats) -> float:
+    return float(np.mean(np.abs(errors) ** 1.3))  # Nearer to the absolute error, as the CRPS is.
+
+
+def _joined(parts: Sequence[Trees]) -> Trees:
+    starts, *rest = zip(*parts, strict=True)
+    sizes = np.concatenate([[0], *map(np.diff, starts)])
+    return Trees(sizes.cumsum(), *map(np.concatenate, rest))
+
+
+def _blocks(features: Shorts) -> Shorts:
+    """Shaped (blocks, columns, BLOCK). With no features there is one constant column."""
+    columns, rows = features.shape
+    padded = np.zeros((max(columns, 1), -(-rows // BLOCK), BLOCK), np.int16)
+    padded.reshape(len(padded), -1)[:columns, :rows] = features
+    return padded.swapaxes(0, 1).copy()
+
+
+def _in_threads(
+    work: Callable[[Any], object], items: Iterable[Any], rows: int, n_jobs: int | None
+) -> None:
+    if rows < _THREADED_ROWS or (workers := effective_n_jobs(n_jobs)) == 1:
+        list(map(work, items))
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(work, items))

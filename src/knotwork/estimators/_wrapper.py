@@ -11,7 +11,9 @@ from ..learning.families import Axis, Sample
 from ..memory import require_memory
 from ..splines import Basis
 from ..variables import Discrete, Variable
-from ._base import Columns, Floats, Splits
+from ._arrays import Columns, Floats
+from ._folds import Folds
+from ._messages import Message
 
 _LEAST_GAIN = 1.0  # Nats, over all the rows.
 _CELLS = 64
@@ -19,7 +21,7 @@ _FLOOR = 1e-12  # Of a message's peak. Unsmoothed fits have zeros, which would v
 
 
 def select_features(
-    axes: Mapping[str, Axis], columns: Columns, target: str, splits: Splits
+    axes: Mapping[str, Axis], columns: Columns, target: str, folds: Folds
 ) -> list[str]:
     """Starting from none, add the feature that most lowers the error, until none lowers it.
 
@@ -35,12 +37,12 @@ def select_features(
         features = [
             n for n in features if sample.score(n, [target]) > sample.score(n, []) + _LEAST_GAIN
         ]
-    held = np.concatenate([test for _, test in splits])
+    held = folds.held
     require_memory(8.0 * (len(features) + 3) * len(held) * len(grid.nodes), "Selecting features")
     belief = np.empty((len(held), len(grid.nodes)))
     messages = {name: np.empty_like(belief) for name in features}
     start = 0
-    for train, test in splits:
+    for train, test in folds:
         sample = Sample(axes, {name: columns[name][train] for name in (target, *features)})
         rows, start = slice(start, start + len(test)), start + len(test)
         belief[rows] = grid.masses(sample.fit(target, []).conditional) + _FLOOR
@@ -95,14 +97,8 @@ class _Grid:
 
     def message(self, conditional: Conditional, values: NDArray[Any]) -> Floats:
         """The likelihood of each value at each node, over its peak. A gap gives ones."""
-        child, bases = conditional.child, conditional.bases
-        if isinstance(child, Discrete):
-            likelihoods = np.where(values[:, None] < 0, 1.0, conditional.table.T[values])
-        else:
-            basis, gaps = bases[child.name], np.isnan(values)
-            heights = basis(np.where(gaps, basis.knots[0], values)) / basis.integrals(child.bounds)
-            likelihoods = np.where(gaps[:, None], 1.0, heights @ conditional.table.T)
-        if (parent := bases.get(self._variable.name)) is not None:
+        likelihoods = Message(conditional)(values)
+        if (parent := conditional.bases.get(self._variable.name)) is not None:
             if parent not in self._splines:
                 self._splines[parent] = parent(np.clip(self.nodes, *parent.knots[[0, -1]])).T
             likelihoods = likelihoods @ self._splines[parent]

@@ -1,0 +1,85 @@
+"""The default point regressor."""
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.linear_model import RidgeCV, ridge_regression
+
+from ._arrays import Floats, Shorts
+from ._design import Ranks
+from ._folds import Folds
+from ._tree_kernels import Growth
+from ._trees import boost, forest, predict
+
+_FOREST_TREES = 100
+_FOREST_LEAVES = 1500  # In one tree, which bounds the size of a model.
+
+
+class Blend:
+    """Two kinds of gradient boosting, a forest and a ridge regression, mixed by held-out error.
+
+    The first boosting starts with shallow trees, which suit noisy and additive targets, and goes on
+    with deep ones for as long as they help. The second also splits on the ridge prediction, and
+    so can follow a direction that no one column gives.
+    """
+
+    def fit_predict(self, matrix: Floats, ranks: Shorts, target: Floats, folds: Folds) -> Floats:
+        """Fit, and give each row's held-out prediction and the members' disagreement about it."""
+        self._ridge = _Ridge(matrix, target, folds)
+        lines = self._ridge(matrix)
+        self._line_ranks = Ranks(lines[-1:])
+        own = self._line_ranks(lines.reshape(1, -1)).reshape(lines.shape)
+        tries = max(min(len(matrix), 12), len(matrix) // 4, 3)
+        shallow = Growth(depth=3, leaf=3, tries=tries, rate=0.15, share=0.7, damping=2.0)
+        deep = shallow._replace(depth=7, leaf=2, rate=0.1)
+        slanted = deep._replace(depth=6, tries=tries + 1)
+        full = Growth(depth=32, leaf=len(target) // _FOREST_LEAVES + 1, tries=tries)
+        fits = [
+            boost(ranks, target, folds, [shallow, deep]),
+            boost(ranks, target, folds, [slanted], own),
+            forest(ranks, target, folds, _FOREST_TREES, full),
+        ]
+        self._members = [trees for trees, _ in fits]
+        members = np.array([*(held_out for _, held_out in fits), folds.held_out(list(lines[:-1]))])
+        weights = nnls(members.T, target)[0]
+        total = weights.sum()
+        self._weights = weights / total if total > 0 else np.full(len(members), 1 / len(members))
+        return self._summary(members)
+
+    def predict(self, matrix: Floats, ranks: Shorts, n_jobs: int | None) -> Floats:
+        """The prediction and the disagreement for new rows."""
+        line = self._ridge(matrix)[-1:]
+        ranks = np.vstack([ranks, self._line_ranks(line)])
+        found = [predict(trees, ranks, n_jobs) for trees in self._members]
+        return self._summary(np.vstack([*found, line]))
+
+    def _summary(self, members: Floats) -> Floats:
+        return np.array([self._weights @ members, members[:-1].std(axis=0)])
+
+
+class _Ridge:
+    """A linear model for each fold and one for all the rows, constant beyond the features' range."""
+
+    def __init__(self, matrix: Floats, target: Floats, folds: Folds):
+        low, first, third, high = np.quantile(matrix, [0, 0.02, 0.98, 1], axis=1)[:, :, None]
+        reach = np.where(third > first, third - first, np.inf)  # One outlier would flatten a slope.
+        self._low, self._high = np.maximum(low, first - reach), np.minimum(high, third + reach)
+        rows = [*(train for train, _ in folds), np.arange(len(target))]
+        self._slopes, self._levels = np.zeros((len(rows), len(matrix))), np.zeros((len(rows), 1))
+        if len(target) < 4 or not len(matrix):
+            return
+        table = self._unit_range(matrix).T
+        spread = table.std(axis=0)
+        spread[spread == 0] = 1.0
+        table /= spread
+        penalty = RidgeCV(np.logspace(-3, 4, 15)).fit(table, target).alpha_
+        for fold, train in enumerate(rows):
+            middle, level = table[train].mean(axis=0), target[train].mean()
+            slopes = ridge_regression(table[train] - middle, target[train] - level, penalty)
+            self._slopes[fold], self._levels[fold] = slopes / spread, level - middle @ slopes
+
+    def __call__(self, matrix: Floats) -> Floats:
+        return np.asarray(self._slopes @ self._unit_range(matrix) + self._levels)
+
+    def _unit_range(self, matrix: Floats) -> Floats:
+        width = np.where(self._high > self._low, self._high - self._low, 1.0)
+        return np.asarray((np.clip(matrix, self._low, self._high) - self._low) / width)
