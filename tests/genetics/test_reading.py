@@ -51,7 +51,9 @@ def assert_is_the_family(family):
             "1 1 0 0 3 0 0 1 1 1  Ped: 1  Per: 1\n1 2 0 0 3 0 0 2 0 1\n1 3 1 2 0 4 4 1 0 2\n"
             "1 4 1 2 0 5 5 2 0 1\n1 5 1 2 0 0 0 0 0 0\n",
         ),
+        ("a.ped", PED.replace(" 0 0 ", " NA NA ").encode("utf-16")),
         ("a.csv", CSV),
+        ("a.csv", CSV.replace(",1,2,", ",1.0,2.0,").replace("1,,,", "1,0.0,0.0,")),
         ("a.csv", ("Our family\n\n" + CSV.replace(",", " ; ").upper() + ";;;;\n").encode("utf-16")),
         ("a.tsv", CSV.replace(",,,", ",NA,NA,").replace(",", "\t").replace("father", "Father ID")),
         ("a.csv", CSV.replace("yes", "1").replace("no", "0").replace(",,,", ",0,0,")),
@@ -121,6 +123,12 @@ def test_liability_classes_and_a_quantitative_phenotype(save):
     assert not family.observations.affected
 
 
+def test_a_file_past_the_memory_limit(save, monkeypatch):
+    monkeypatch.setenv("KNOTWORK_MEMORY_LIMIT", "10K")
+    with pytest.raises(kw.TooLargeError, match=r"Reading a\.ped"):
+        Pedigree.read(save("a.ped", extended(PED, ["A a " * 500] * 5)))
+
+
 def test_a_parent_without_a_row_is_reported(save):
     with pytest.warns(UserWarning, match="no row.*'9'"):
         assert "9" in Pedigree.read(save("a.ped", PED + "f 6 9 4 1 0")).people
@@ -139,6 +147,7 @@ def test_a_parent_without_a_row_is_reported(save):
         ("a.csv", CSV + ",1,2,M,\n", "Line 7 has no 'id'"),
         ("a.csv", CSV + "6,1,2,M,maybe\n", "'maybe' for '6.*line 7"),
         ("a.csv", CSV + "Ann,,,F,\n7,1,ann,F,\n", "Line 8: .*Did you mean 'Ann'"),
+        ("a.csv", CSV + "6,01,2,F,\n", "Line 7: .*'01' has no row. Did you mean '1'"),
         ("a.csv", CSV.replace("mother", "mutter"), "needs a column for 'mother'"),
         ("a.csv", "id,father,mother,status\na,,,1\nb,,,0\n", "could mean affected or"),
         ("a.csv", extended(CSV, ["twins", "", "", "yes", "", "yes"], ","), "whose twin"),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..networks import BayesianNetwork, Network
 from ._description import Description, Family
 from ._export import Spelling, nodes_of
-from ._numbers import Floats, floats_of, rows_text
+from ._numbers import Floats, floats_of, nested_text
 from ._source import Asides, Source, excerpt, unquoted
 
 # A comment that never ends takes the rest of the file. The slashes of a URL start none.
@@ -167,8 +167,8 @@ def lines(net: Network, cautions: list[str]) -> Iterator[str]:
     for name, labels in states.items():
         yield f"variable {names[name]} {{"
         yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels)} }};\n}}"
-    for name, _, parents, table in nodes:
-        rows = rows_text(table)[2:].replace(" ", ", ").split("\n, , ")
+    for name, own, parents, table in nodes:
+        rows = nested_text(table.reshape(-1, len(own)))[2:-2].replace(" ", ", ").split("), (")
         if parents:
             yield f"probability ( {names[name]} | {', '.join(map(names.__getitem__, parents))} ) {{"
             keys = map(", ".join, itertools.product(*map(states.__getitem__, parents)))

@@ -51,7 +51,7 @@ class Source:
     """
 
     def __init__(self, data: bytes, asides: Asides | None = None):
-        self._original = _decoded(data)
+        self._original = decoded(data)
         self.text = asides.masked(self._original) if asides else self._original
 
     def error(self, at: int, message: str) -> FormatError:
@@ -74,7 +74,12 @@ def error_on(line: int, message: str) -> FormatError:
     return FormatError(f"line {line}: {message}")
 
 
-def _decoded(data: bytes) -> str:
+def decoded(data: bytes) -> str:
+    r"""The text in UTF-8, UTF-16 or Windows-1252, with every line ending in a line feed.
+
+    >>> decoded("é\r\n".encode("utf-16"))
+    'é\n'
+    """
     encoding: str | None = "ascii"
     if not data.isascii():  # Importing chardet takes longer than reading most networks.
         import chardet

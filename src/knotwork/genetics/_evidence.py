@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
-import numpy as np
-
 from ..errors import ImpossibleEvidenceError
 from ..inference import Likelihood, Posterior
 from ..networks import BayesianNetwork
@@ -64,13 +62,13 @@ class Evidence:
 
     def _likelihood(self, name: str, findings: tuple[Finding, ...]) -> tuple[Likelihood, float]:
         """The product of some findings, scaled to a largest value of 1, and the scale's log."""
-        logs = np.sum([finding.log_likelihood for finding in findings], axis=0)
-        scale = float(logs.max())
+        logs = list(map(sum, zip(*[finding.log_likelihood for finding in findings], strict=True)))
+        scale = max(logs)
         if scale == -math.inf:
             raise ImpossibleEvidenceError
         variable = self._net.variables[name]
         assert isinstance(variable, Discrete)
-        weights = np.exp(logs - scale).tolist()
+        weights = [math.exp(log - scale) for log in logs]
         return Likelihood(dict(zip(variable.states, weights, strict=True))), scale
 
     def _possible(self, people: list[Person]) -> bool:

@@ -7,69 +7,63 @@ alleles for each marker. 0 is an unknown parent, sex, status or allele.
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import KnotworkError
-from ._columns import LINKAGE_STATUSES
+from ..formats import decoded
+from ..memory import require_memory
+from ._cells import GAPS, code
 from ._kinship import SEXES
 from ._records import Record
 
 Lines = dict[int, list[str]]
+"""By its number, each line's first six words, and then all the rest as one text."""
 
 _HEADERS = {"fid", "family", "famid", "family_id", "familyid", "ped", "pedigree"}
-_ORIGINAL_IDS = re.compile(r"\sPed:\s.*")  # What MAKEPED appends to a line.
+_ORIGINAL_IDS = re.compile(r"Ped:(?<=\sPed:)\s.*")  # What MAKEPED appends to a line.
+_COMPOUND = re.compile(r"(?:(?:[ACGTDI]{2}|00)(?:\s++|\Z))*+")  # PLINK's AG, for A G.
+_MEMORY_PER_BYTE = 4
 
 
 def read_linkage(path: str, marker: int | None) -> list[Record]:
     """The people in a file."""
-    lines = _lines(path)
-    if _has_pointers(lines):
-        for number, words in lines.items():
-            if words[8] not in ("0", "1"):
-                raise KnotworkError(
-                    f"Line {number}: MAKEPED has split {words[1]!r} in two to break a loop. Give "
-                    "the file from before MAKEPED: loops need no breaking here."
-                )
-        lines = {number: [*words[:4], words[7], *words[9:]] for number, words in lines.items()}
-    classes, alleles = _loci(lines)
-    chosen = _chosen(marker, len(next(iter(alleles.values()), ())) // 2)
-    values = {number: _phenotype(number, words[5]) for number, words in lines.items()}
-    quantitative = not set(values.values()) <= {None, 0, 1, 2}
+    lines = _without_pointers(_lines(Path(path).expanduser()))
+    values = [_phenotype(number, words[5]) for number, words in lines.items()]
+    quantitative = not set(values) <= {None, 0, 1, 2}
     records = []
-    for number, (family, person, father, mother, sex, *_) in lines.items():
+    for (number, words), value, (liability, genotype) in zip(
+        lines.items(), values, _loci(lines, marker), strict=True
+    ):
+        family, person, father, mother, sex, _, _ = words
         if person == "0":
             raise KnotworkError(
                 f"Line {number}: 0 stands for an unknown parent, so is no one's id."
             )
-        value = values[number]
         records.append(
             Record(
                 f"Line {number}",
                 family,
                 person,
-                None if father == "0" else father,
-                None if mother == "0" else mother,
-                sex=SEXES.get(sex.lower()),
-                affected=None if quantitative or value is None else LINKAGE_STATUSES[f"{value:g}"],
-                genotype=_genotype(alleles[number][2 * chosen - 2 : 2 * chosen])
-                if chosen
-                else None,
-                liability=classes.get(number),
+                father,
+                mother,
+                sex=SEXES.get(code(sex).lower()),
+                affected=None if quantitative or not value else value == 2,
+                genotype=genotype,
+                liability=liability,
                 trait=value if quantitative else None,
             )
         )
     return records
 
 
-def _lines(path: str) -> Lines:
-    try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise KnotworkError("This is not text in UTF-8. Save it as that.") from None
+def _lines(path: Path) -> Lines:
+    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, f"Reading {path.name}")
+    text = _ORIGINAL_IDS.sub("", decoded(path.read_bytes()))
     lines = {
         number: words
         for number, line in enumerate(text.split("\n"), 1)
-        if (words := _ORIGINAL_IDS.sub("", line).split()) and not words[0].startswith("#")
+        if (words := line.split(maxsplit=6)) and not words[0].startswith("#")
     }
     for number, words in list(lines.items())[:1]:
         if words[0].lower() in _HEADERS and len(words) > 4 and words[4].lower() not in SEXES:
@@ -82,39 +76,56 @@ def _lines(path: str) -> Lines:
                 f"Line {number} has {len(words)} columns, and needs six: family, id, father, "
                 "mother, sex and phenotype."
             )
+        if len(words) == 6:
+            words.append("")
     return lines
 
 
-def _has_pointers(lines: Lines) -> bool:
-    """Whether MAKEPED has added its columns, in which the fifth is each parent's first child."""
-    if not lines or any(len(words) < 10 or words[7] not in SEXES for words in lines.values()):
-        return False
-    arcs = {(words[0], parent, words[1]) for words in lines.values() for parent in words[2:4]}
+def _without_pointers(lines: Lines) -> Lines:
+    """The lines without the columns that MAKEPED adds, if it has.
+
+    Those are a first child and two next siblings before the sex, and a proband mark after it.
+    """
+    wide = {}
+    for number, words in lines.items():
+        wide[number] = [*words[:6], *words[6].split(maxsplit=4)]
+        if len(wide[number]) < 10 or wide[number][7] not in SEXES:
+            return lines
+    arcs = {(words[0], parent, words[1]) for words in wide.values() for parent in words[2:4]}
     parents = {(family, parent) for family, parent, _ in arcs if parent != "0"}
-    return bool(parents) and all(
+    if not parents or not all(
         (family, person, child) in arcs if (family, person) in parents else child == "0"
-        for family, person, _, _, child, *_ in lines.values()
-    )
-
-
-def _loci(lines: Lines) -> tuple[dict[int, str], Lines]:
-    """Each line's liability class, if the file has them, and its alleles one by one."""
-    rest = {
-        number: " ".join(words[6:]).replace("/", " ").split() for number, words in lines.items()
-    }
-    words = {word for line in rest.values() for word in line}
-    if all(re.fullmatch("[ACGTDI]{2}|00", word) for word in words):  # PLINK's compound genotypes.
-        rest = {number: list("".join(line)) for number, line in rest.items()}
-    first, width = next(((number, len(line)) for number, line in rest.items()), (0, 0))
-    for number, line in rest.items():
-        if len(line) != width:
+        for family, person, _, _, child, *_ in wide.values()
+    ):
+        return lines
+    for number, words in wide.items():
+        if words[8] not in ("0", "1"):
             raise KnotworkError(
-                f"Line {number} has {len(line) + 6} columns, but line {first} has {width + 6}."
+                f"Line {number}: MAKEPED has split {words[1]!r} in two to break a loop. Give the "
+                "file from before MAKEPED: loops need no breaking here."
             )
-    if width % 2 == 0:
-        return {}, rest
-    classes = {number: line[0] for number, line in rest.items() if line[0] != "0"}
-    return classes, {number: line[1:] for number, line in rest.items()}
+    return {n: [*words[:4], words[7], words[9], "".join(words[10:])] for n, words in wide.items()}
+
+
+def _loci(lines: Lines, marker: int | None) -> list[tuple[str | None, tuple[str, ...] | None]]:
+    """Each line's liability class, if the file has them, and its alleles at the chosen marker."""
+    compound = all(_COMPOUND.fullmatch(words[6]) for words in lines.values())
+    found: list[tuple[str | None, tuple[str, ...] | None]] = []
+    for number, words in lines.items():
+        listed = words[6].replace("/", " ").split()
+        cells: Sequence[str] = "".join(listed) if compound else listed
+        if not found:
+            first, width = number, len(cells)
+            end = width % 2 + 2 * _chosen(marker, width // 2)
+        if len(cells) != width:
+            raise KnotworkError(
+                f"Line {number} has {len(cells) + 6} columns, but line {first} has {width + 6}."
+            )
+        liability = cells[0] if width % 2 and cells[0] != "0" else None
+        # A male's one allele may be followed by a 0.
+        alleles = [allele for allele in cells[end - 2 : end] if allele != "0"] if end > 1 else []
+        found.append((liability, tuple(alleles) or None))
+    return found
 
 
 def _chosen(marker: int | None, count: int) -> int:
@@ -123,7 +134,7 @@ def _chosen(marker: int | None, count: int) -> int:
             warnings.warn(
                 f"The file has {count:,} markers, and none is used. If one is the disease locus, "
                 "give its number as the marker.",
-                stacklevel=5,
+                stacklevel=6,
             )
         return int(count == 1)
     if marker not in range(count + 1):
@@ -132,7 +143,7 @@ def _chosen(marker: int | None, count: int) -> int:
 
 
 def _phenotype(number: int, word: str) -> float | None:
-    if word.lower() in ("na", "nan", "x", "?", ".", "-"):
+    if word.lower() in GAPS or word.lower() == "x":
         return None
     try:
         value = float(word)
@@ -143,9 +154,4 @@ def _phenotype(number: int, word: str) -> float | None:
             f"Line {number}: The phenotype is {word!r}. Write 2 for affected, 1 for unaffected, "
             "and 0 or -9 for unknown."
         )
-    return None if value == -9 else value + 0.0
-
-
-def _genotype(alleles: list[str]) -> tuple[str, ...] | None:
-    """A male's one allele may be followed by a 0."""
-    return tuple(allele for allele in alleles if allele != "0") or None
+    return None if value == -9 else value

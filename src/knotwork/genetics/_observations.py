@@ -32,7 +32,7 @@ class Finding:
     """One observation, in words and as the logarithm of its likelihood for each genotype."""
 
     words: str
-    log_likelihood: Floats
+    log_likelihood: list[float]
 
 
 class Findings:
@@ -108,8 +108,7 @@ class Findings:
     ) -> None:
         key = (words, chances, person in self._hemizygous)
         if key not in self._shared:
-            chance = np.array(chances)
-            self._shared[key] = Finding(words, _log(chance if happened else 1 - chance))
+            self._shared[key] = Finding(words, [_log(c if happened else 1 - c) for c in chances])
         self.of[person].append(self._shared[key])
 
     def _add_genotype(self, person: Person, written: Any) -> None:
@@ -118,7 +117,7 @@ class Findings:
             genotype, choices = self._genotype(person, written), self._genotypes(person)
             error = self._locus.genotyping_error if len(choices) > 1 else 0.0
             chance = [1 - error if g == genotype else error / (len(choices) - 1) for g in choices]
-            self._shared[key] = Finding(f"is {label_of(genotype)}", _log(np.array(chance)))
+            self._shared[key] = Finding(f"is {label_of(genotype)}", list(map(_log, chance)))
         self.of[person].append(self._shared[key])
 
     def _genotype(self, person: Person, written: Any) -> Genotype:
@@ -145,9 +144,9 @@ class Findings:
         points = np.array(list(values.values()))
         logs = np.column_stack([density.logpdf(points) for density in densities.listed])
         pairs = len(self._locus.genotypes.pairs)
-        for (person, value), row in zip(values.items(), logs, strict=True):
+        for (person, value), row in zip(values.items(), logs.tolist(), strict=True):
             own = row[pairs:] if person in self._hemizygous else row[:pairs]
-            if not own.max() < math.inf:
+            if not all(log < math.inf for log in own):
                 raise KnotworkError(
                     f"A density of {name!r} is not finite at {value:g}, the value of {person!r}."
                 )
@@ -179,6 +178,5 @@ def _number(value: Any, measurement: Continuous, person: Person) -> float:
         raise KnotworkError(f"The measurement of {person!r}: {error}") from None
 
 
-def _log(chances: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(chances)
+def _log(chance: float) -> float:
+    return math.log(chance) if chance else -math.inf

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
-from ._columns import Column, check_marker, observations_for
+from ._cells import Column
+from ._columns import check_marker, observations_for
 from ._evidence import Evidence
 from ._kinship import Parents, Person, kinship_of
 from ._locus import Locus

@@ -4,12 +4,19 @@ import os
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ..errors import FormatError, KnotworkError, listing, suggestion
-from ._columns import Column
+from ..errors import FormatError, KnotworkError, TooLargeError, listing
+from ._cells import GAPS, Column, code
+from ._linkage import read_linkage
 from ._observations import Observations
 from ._records import Record
+
+Key = tuple[str, str]
+"""A family, and an id in it."""
+
+_NOBODY = GAPS | {"0", "-9"}  # As a parent, unless it is someone's id.
 
 
 @dataclass(frozen=True)
@@ -27,17 +34,15 @@ def read_family(source: Any, family: str | int | None, marker: int | None) -> Fo
     """See `Pedigree.read`."""
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     if path.lower().endswith((".ped", ".fam", ".pre")):
-        from ._linkage import read_linkage
+        read = partial(read_linkage, path, marker)
+    else:
+        from ._sheet import cells_of, read_sheet  # These need pandas.
 
-        try:
-            return _assembled(read_linkage(path, marker), family)
-        except KnotworkError as error:
-            raise FormatError(f"{path}: {error}") from None
-    from ._sheet import cells_of, read_sheet
-
-    cells = cells_of(source)
+        read = partial(read_sheet, cells_of(source))
     try:
-        return _assembled(read_sheet(cells), family)
+        return _assembled(read(), family)
+    except TooLargeError:
+        raise
     except KnotworkError as error:
         raise FormatError(f"{path}: {error}" if path else str(error)) from None
 
@@ -84,9 +89,11 @@ def _assembled(records: list[Record], family: str | int | None) -> Found:
     )
 
 
-def _ids(records: list[Record]) -> dict[tuple[str, str | None], Any]:
-    """Each (family, id) as one id: as it is, or "family/id" if two families share any id."""
-    rows: dict[tuple[str, str], Record] = {}
+def _ids(records: list[Record]) -> dict[Key, Any]:
+    """Who each id or parent's cell stands for: the id itself, or "family/id" if two families share
+    any id, or None.
+    """
+    rows: dict[Key, Record] = {}
     for record in records:
         first = rows.setdefault((record.family, record.id), record)
         if first is not record:
@@ -94,28 +101,44 @@ def _ids(records: list[Record]) -> dict[tuple[str, str | None], Any]:
                 f"{record.place}: The id {record.id!r} is a duplicate of that in "
                 f"{first.place.lower()}. Give each person one row."
             )
-    unlisted = {
-        (record.family, parent): record
-        for record in records
-        for parent in (record.father, record.mother)
-        if parent is not None and (record.family, parent) not in rows
-    }
-    spellings = {(family, name.casefold()): name for family, name in rows} if unlisted else {}
-    for (family, parent), record in unlisted.items():
-        if (family, parent.casefold()) in spellings:
-            hint = suggestion(parent, [spellings[family, parent.casefold()]])
-            raise KnotworkError(f"{record.place}: The parent {parent!r} has no row.{hint}")
+    meant: dict[Key, Key | None] = {}
+    unlisted: dict[Key, Record] = {}
+    for record in records:
+        for cell in (record.father, record.mother):
+            key = (record.family, cell)
+            if key in rows or key in meant:
+                continue
+            if (whole := (record.family, code(cell))) in rows:
+                meant[key] = whole
+            elif code(cell).lower() in _NOBODY:
+                meant[key] = None
+            else:
+                unlisted.setdefault(key, record)
     if unlisted:
-        warnings.warn(
-            f"These parents have no row, and are taken as founders of whom nothing is known: "
-            f"{listing(parent for _, parent in unlisted)}.",
-            stacklevel=5,
-        )
+        _report_unlisted(unlisted, rows)
     keys = [*rows, *unlisted]
     unique = len({name for _, name in keys}) == len(keys)
-    ids: dict[tuple[str, str | None], Any] = {
-        (family, name): name if unique else f"{family}/{name}" for family, name in keys
-    }
+    ids = {(family, name): name if unique else f"{family}/{name}" for family, name in keys}
     if len(set(ids.values())) < len(ids):
         raise KnotworkError("Ids with a '/' in them clash. Read one family at a time.")
-    return ids | {(record.family, None): None for record in records}
+    return ids | {key: person and ids[person] for key, person in meant.items()}
+
+
+def _report_unlisted(unlisted: dict[Key, Record], rows: dict[Key, Record]) -> None:
+    """Refuse a parent who is surely someone with a row, spelled another way. Warn of the rest."""
+    spellings = {(family, _loose(name)): name for family, name in rows}
+    for (family, parent), record in unlisted.items():
+        if near := spellings.get((family, _loose(parent))):
+            raise KnotworkError(
+                f"{record.place}: The parent {parent!r} has no row. Did you mean {near!r}?"
+            )
+    warnings.warn(
+        f"These parents have no row, and are taken as founders of whom nothing is known: "
+        f"{listing(parent for _, parent in unlisted)}.",
+        stacklevel=6,
+    )
+
+
+def _loose(name: str) -> str:
+    """An id without its case, its spaces, or the zeros that a number gains and loses."""
+    return "".join(code(name).casefold().split()).lstrip("0")

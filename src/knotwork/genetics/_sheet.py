@@ -1,14 +1,13 @@
 """A family as a table with a header: a spreadsheet, a CSV file or a frame."""
 
 import os
-import re
 from typing import Any
 
 import pandas as pd
 
 from ..errors import KnotworkError, listing
 from ..tables import as_frame, read_cells, row_name
-from ._columns import GAPS, filled, plain, statuses
+from ._cells import code, filled, plain, statuses
 from ._records import Record
 
 # The headers that each column may have, the first choice first.
@@ -50,12 +49,9 @@ def read_sheet(cells: pd.DataFrame) -> list[Record]:
     for place, person in zip(places, ids, strict=True):
         if not person:
             raise KnotworkError(f"{place} has no {headers['id']!r}.")
-    for role in ("father", "mother"):
-        columns[role] = _parents(columns[role], set(ids))
 
     def known(role: str) -> dict[str, str]:
-        codes = (re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in columns.get(role, ()))
-        return dict(zip(keys, codes, strict=False))
+        return dict(zip(keys, map(code, columns.get(role, ())), strict=False))
 
     # Two families may use one id, so a message names the row too.
     keys = [f"{person}, {place.lower()}" for person, place in zip(ids, places, strict=True)]
@@ -98,11 +94,6 @@ def _headers(names: list[str]) -> dict[str, str]:
             f"A family's table needs a column for {listing(absent)}. It has {listing(names)}."
         )
     return headers
-
-
-def _parents(cells: list[str], ids: set[str]) -> list[str | None]:
-    """0, NA and their like mean an unknown parent, unless they are someone's id."""
-    return [None if c not in ids and (c == "0" or c.lower() in GAPS) else c for c in cells]
 
 
 def _family(cell: str, place: str) -> str:
