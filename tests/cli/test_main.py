@@ -26,13 +26,15 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseu
         ("query garden.json -g wet", 1, "NAME=VALUE"),
         ("query garden.json -g wet=no -g wet=yes", 1, "twice"),
         ("query garden.json -g depth=2", 1, "outside the bounds"),
-        ("query garden.json -g depth=-1", 1, "--bounds 'depth=..'"),
+        ("query garden.json -g depth=-1", 1, "--bounds depth=.."),
         ("query garden.json -g depth=a..b", 1, "not a range"),
         ("query garden.json -g depth=nan", 1, "not a finite number"),
         ("query garden.json -g rain=yes -g wet=no", 1, "evidence"),
         ("convert garden.json garden.bif", 1, "continuous"),
         ("sample garden.json -n 1 -o absent/t.csv", 1, "absent/t.csv: No such file"),
         ("sample garden.json -n 1 -o t.sav", 1, "must end in"),
+        ("learn coded.csv -o model.json", 1, "--missing -99. If it is a state"),
+        ("learn coded.csv -o m.json --continuous age", 1, "use --bounds age=.."),
         ("learn absent.csv -o model.txt", 1, "model.txt"),
         (
             "learn regions.csv -o model.json",
@@ -44,6 +46,7 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseu
 def test_a_failure_is_one_line(knotwork, line, status, message):
     Path("broken.bif").write_text("variable {")
     Path("regions.csv").write_text("region,n\nEU,1\nNA,2\n")
+    Path("coded.csv").write_text("age,n\n31,1\n-99,2\n")
     result = knotwork(line, status=status)
     (note,) = result.notes
     assert message in note and not result.out
@@ -71,12 +74,12 @@ def test_commands_load_only_what_they_use(knotwork):
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):
     (tmp_path / "probe.py").write_text(
-        "from knotwork.cli._main import _notes\n"
+        "from knotwork.cli._messages import notes\n"
         "from knotwork.compiling import kernel\n"
         "def one(x): return x + 1\n"
         "def two(x): return x + 2\n"
         "one.__module__ = two.__module__ = 'knotwork.compiling'\n"
-        "with _notes(): assert kernel(one)(1) + kernel(two)(1) == 5\n"
+        "with notes(): assert kernel(one)(1) + kernel(two)(1) == 5\n"
     )
     script = [sys.executable, tmp_path / "probe.py"]
     runs = [subprocess.run(script, capture_output=True, text=True, check=True) for _ in range(2)]
@@ -119,13 +122,24 @@ def test_an_interrupted_run_leaves_the_old_file(knotwork, stop):
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 def test_arrow_reserves_no_address_space_under_a_cap():
     script = (
-        "import atexit, resource, knotwork.cli\n"
+        "import resource, knotwork.cli._main as cli\n"
         "resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))\n"
-        "atexit.register(lambda: print(__import__('pyarrow').default_memory_pool().backend_name))\n"
-        "knotwork.cli.main()"
+        "cli.run = lambda _: print(__import__('pyarrow').default_memory_pool().backend_name) or 0\n"
+        "cli.main()"
     )
     done = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True)
     assert done.stdout.split()[-1] == b"system"
+
+
+def test_handlers_run_and_output_is_flushed_before_the_quick_exit():
+    script = (
+        "import atexit, knotwork.cli._main as cli\n"
+        "cli.run = lambda _: atexit.register(print, 'last words') and 7\n"
+        "cli.main()"
+    )
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=buffered)
+    assert (done.stdout.strip(), done.returncode) == (b"last words", 7)
 
 
 def test_a_terminal_gets_bars(knotwork, monkeypatch):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import knotwork as kw
-from knotwork.tables import _delimited, _reading
+from knotwork.tables.files import _delimited, _parquet
 
 CASES = 'id,wet,depth,snails,note\n007,YES,0.50,,"a, b"\n008,,NA,5,1.10\n009,no,,0,NA\n'
 
@@ -16,7 +16,7 @@ CASES = 'id,wet,depth,snails,note\n007,YES,0.50,,"a, b"\n008,,NA,5,1.10\n009,no,
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(_delimited, "BLOCK", 8000)
-    monkeypatch.setattr(_reading, "_CHUNK_CELLS", 8000)
+    monkeypatch.setattr(_parquet, "BATCH", 8000)
 
 
 def gappy(rows):

@@ -10,7 +10,7 @@ import click
 from . import _options as options
 
 if TYPE_CHECKING:
-    from ..tables import Chunk
+    from ..tables.files import Chunk
 
 
 @click.command()
@@ -48,7 +48,7 @@ def impute(
       knotwork impute credit.json applications.csv -o complete.csv --method draw
     """
     from ..formats import read
-    from ..tables import Reading, patched, wider_types
+    from ..tables.files import Reading, patched, wider_types
     from ._streaming import stream
 
     net, reading = read(model), Reading(**how)

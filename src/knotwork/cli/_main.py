@@ -1,22 +1,20 @@
 """Find the command, run it, and turn whatever goes wrong into one line and an exit status."""
 
+import atexit
 import gc
 import io
-import logging
 import os
-import re
-import shlex
 import signal
 import sys
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from ..errors import KnotworkError, suggestion
+from ._messages import notes, reason
 from ._terminal import note
 
 # The command `name` is the function `name` in the module `_name`.
@@ -65,19 +63,25 @@ def knotwork() -> None:
 
 def main() -> NoReturn:
     """Run the command on the command line, and exit with its status."""
-    # Loading libraries makes many objects and no garbage. Looking for some, as they load and again
-    # at exit, would take a quarter of a short query's time.
+    # Loading libraries makes many objects and no garbage, and looking for some would be slow.
     gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # A label may not exist in the terminal's encoding.
+        if isinstance(stream, io.TextIOWrapper):  # The terminal's encoding may lack a letter.
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are removed.
     _spare_address_space()
+    status = 1
+    atexit.register(lambda: _leave(status))  # Before any library's handler, so that it runs last.
     status = run(sys.argv[1:])
-    gc.freeze()
     sys.exit(status)
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit without taking each library apart, which would add a twentieth to a short command."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError):  # It is closed, or nobody reads it.
+            stream.flush()
+    os._exit(status)
 
 
 def _spare_address_space() -> None:
@@ -92,7 +96,7 @@ def _spare_address_space() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and give its exit status."""
     try:
-        with _notes(), knotwork.make_context("knotwork", list(arguments) or ["--help"]) as context:
+        with notes(), knotwork.make_context("knotwork", list(arguments) or ["--help"]) as context:
             knotwork.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as stop:
@@ -108,11 +112,9 @@ def run(arguments: Sequence[str]) -> int:
         note("Interrupted.")
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        # Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141  # As a shell reports SIGPIPE.
     except (KnotworkError, OSError, MemoryError) as error:
-        note(f"Error: {_with_options(_reason(error))}")
+        note(f"Error: {reason(error)}")
         return 1
     return 0
 
@@ -122,48 +124,3 @@ def _is_interrupt(error: BaseException | None) -> bool:
     while isinstance(error, SystemError):
         error = error.__cause__
     return isinstance(error, KeyboardInterrupt)
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "The machine ran out of memory. Ask for less, or close other programs."
-    if isinstance(error, OSError) and error.strerror:
-        where = error.filename2 or error.filename
-        return f"{where}: {error.strerror}." if where else f"{error.strerror}."
-    return str(error)
-
-
-def _with_options(message: str) -> str:
-    """A message from the library, with its advice on arguments turned into advice on options."""
-
-    def option(found: re.Match[str]) -> str:
-        return f"--{found[1]} {shlex.quote(found[2] or '')}"
-
-    message = re.sub(r"""read_table\(path, (\w+)=\[?(?:['"](.*?)['"])?\]?\)""", option, message)
-    message = re.sub(r"bounds=\{'(.*?)': \(-math.inf, math.inf\)\}", r"--bounds '\1=..'", message)
-    return re.sub(r"""invalid=['"]missing['"]""", "--invalid missing", message)
-
-
-@contextmanager
-def _notes() -> Iterator[None]:
-    """Show each of the library's warnings and notices once, as a line on standard error."""
-    shown = set()
-
-    def show(message: object, *where: object) -> None:
-        if str(message) not in shown:
-            shown.add(str(message))
-            note(f"Note: {_with_options(str(message))}")
-
-    class Notices(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            show(record.getMessage())
-
-    logger, notices = logging.getLogger("knotwork"), Notices()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(notices)
-    try:
-        with warnings.catch_warnings(action="always", category=UserWarning):
-            warnings.showwarning = show  # type: ignore[assignment]
-            yield
-    finally:
-        logger.removeHandler(notices)

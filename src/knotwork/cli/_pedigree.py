@@ -1,11 +1,11 @@
-"""`knotwork pedigree`."""
+"""`knotwork pedigree`: the risks of each person in a family."""
 
 from pathlib import Path
 
 import click
 
 from . import _options as options
-from ._terminal import bar, print_json, print_rows, printable
+from ._terminal import bar, print_json, print_rows, printable, probability
 
 
 @click.command()
@@ -61,11 +61,6 @@ def pedigree(
     for person, risk in risks.items():
         own = chances[person]
         known = {True: "affected", False: "unaffected", None: bar(risk.affected, 20)}
-        cells = [_figure(own[label]) if label in own else "" for label in labels]
-        rows.append([printable(person), *cells, _figure(risk.affected), known[risk.observed]])
+        cells = [probability(own[label]) if label in own else "" for label in labels]
+        rows.append([printable(person), *cells, probability(risk.affected), known[risk.observed]])
     print_rows(rows, right=range(1, len(labels) + 2))
-
-
-def _figure(chance: float) -> str:
-    """Four decimals, unless those would hide a small risk."""
-    return f"{chance:.2e}" if 0 < chance < 0.001 else f"{chance:.4f}"

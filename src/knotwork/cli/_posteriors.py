@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..factors import Categorical, Density
-from ._terminal import bar, histogram, on_terminal, print_rows, printable, styled
+from ._terminal import bar, histogram, on_terminal, print_rows, printable, probability, styled
 
 QUANTILES = (0.05, 0.5, 0.95)
 _BINS = 48
@@ -33,14 +33,10 @@ def print_posteriors(posteriors: Mapping[str, Categorical | Density]) -> None:
         print(styled(printable(name), bold=True))
         if isinstance(distribution, Categorical):
             pairs = zip(distribution.states, distribution.probabilities.tolist(), strict=True)
-            print_rows(([printable(s), _probability(p), bar(p)] for s, p in pairs), indent=2)
+            print_rows(([printable(s), probability(p), bar(p)] for s, p in pairs), indent=2)
         else:
             print_density(distribution)
         print()
-
-
-def _probability(p: float) -> str:
-    return f"{p:.1e}" if 0 < p < 5e-5 else f"{p:.4f}"
 
 
 def print_density(density: Density, span: tuple[float, float] | None = None) -> None:

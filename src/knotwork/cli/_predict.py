@@ -10,7 +10,7 @@ from ..errors import KnotworkError
 from . import _options as options
 
 if TYPE_CHECKING:
-    from ..tables import Chunk
+    from ..tables.files import Chunk
 
 _FIRST_ROWS = 1024
 _BATCH_BYTES = 2**25
@@ -66,11 +66,11 @@ def predict(
     Example:
       knotwork predict abalone.json catch.csv --target rings -o aged.csv
     """
-
     from ..factors import Categorical
     from ..formats import read
     from ..inference import summary_columns
-    from ..tables import Reading, to_arrow
+    from ..tables import to_arrow
+    from ..tables.files import Reading
     from ..variables import look_up
     from ._streaming import stream
 

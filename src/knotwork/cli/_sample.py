@@ -43,7 +43,8 @@ def sample(
     import pyarrow as pa
 
     from ..formats import read
-    from ..tables import to_arrow, write_chunks
+    from ..tables import to_arrow
+    from ..tables.files import write_chunks
     from ._evidence import intervened, parse_evidence
 
     net = intervened(read(model), do)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..inference import IgnoredCells
 from ..networks import Network
-from ..tables import Chunk, Reading, keeps_types, naming, read_chunks, write_chunks
+from ..tables.files import Chunk, Reading, keeps_types, naming, read_chunks, write_chunks
 from ._terminal import progress_of
 
 

@@ -15,7 +15,6 @@ import click
 from ..progress import progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_STYLE = re.compile(r"\x1b\[\d+m")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _HEIGHTS = " ▁▂▃▄▅▆▇█"
 
@@ -64,10 +63,18 @@ def print_rows(rows: Iterable[Sequence[str]], right: Sequence[int] = (), indent:
 
 
 def _width(text: str) -> int:
+    text = click.unstyle(text)
+    if text.isascii():
+        return len(text)
     return sum(
         0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
-        for letter in _STYLE.sub("", text)
+        for letter in text
     )
+
+
+def probability(chance: float) -> str:
+    """Four decimals, unless those would hide a small chance."""
+    return f"{chance:.2e}" if 0 < chance < 0.001 else f"{chance:.4f}"
 
 
 def bar(share: float, width: int = 30) -> str:

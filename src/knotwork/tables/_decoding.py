@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import KnotworkError
 from ..variables import Discrete, Label, Variable
-from ._frames import categorical, frame_of, nullable
+from ._frames import array_of, categorical, frame_of, nullable
 
 ORDERED = "ordered category"
 """The `Discrete.dtype` of an ordered pandas category, which pandas has no name for."""
@@ -52,7 +52,7 @@ def typed_labels(dtype: Any, *labels: Label) -> Any:
         typed = pd.Series(labels, dtype=dtype)
     except (TypeError, ValueError, OverflowError):
         raise KnotworkError(f"A column of type {dtype!r} cannot hold {labels[0]!r}.") from None
-    return typed.to_numpy() if isinstance(typed.dtype, np.dtype) else typed.array
+    return array_of(typed)
 
 
 def take(cells: Any, rows: NDArray[np.integer]) -> Any:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..errors import KnotworkError
 from ..variables import Label
+from ._arrow import in_one_piece, is_text
 from ._frames import Column
 
 _NARROW_RANGE = 64  # Integers that span no more are their own codes.
@@ -58,13 +59,16 @@ def spread(values: list[Any], gap: Any, codes: NDArray[np.integer], dtype: Any) 
     return np.array([gap, *values], dtype=dtype).take(places)
 
 
+def tally(codes: NDArray[np.integer], labels: int) -> NDArray[np.intp]:
+    """How many cells have each of so many labels."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), minlength=labels + 1)[1:]
+
+
 def _arrow_text(cells: Any) -> pa.Array | None:
     if not isinstance(cells, pd.arrays.ArrowExtensionArray):
         return None
     text = cells.__arrow_array__()
-    if not (pa.types.is_large_string(text.type) or pa.types.is_string(text.type)):
-        return None
-    return text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
+    return in_one_piece(text) if is_text(text.type) else None
 
 
 def _factorized(cells: Any) -> tuple[NDArray[np.integer], list[Label]]:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from ..errors import KnotworkError, listing
 from ..variables import Continuous, Discrete, Label, Variable, is_missing
 from ._distinct import distinct, spread
-from ._frames import Column, Table, as_frame, columns_of, row_name
+from ._frames import Column, columns_of, row_name
 from ._labels import MISSING, MISSING_NUMBERS, UNKNOWN, caseless, match_states
+from ._tables import Table, as_frame
 
 _LARGEST = float(np.finfo(np.float64).max)
 

@@ -81,7 +81,7 @@ def _with_states(column: Column, variable: Discrete, codes: NDArray[np.integer])
 
 
 def rows_with_fills(
-    count: int, gaps: NDArray[np.intp], places: NDArray[np.integer]
+    count: int, gaps: NDArray[np.intp], places: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """What to take from `count` cells followed by fills. Assigning to Arrow's text is slower."""
     rows = np.arange(count)

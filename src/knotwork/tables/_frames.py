@@ -1,21 +1,14 @@
-"""Any table that a user may pass, as a pandas frame."""
+"""A pandas frame taken apart into its columns' arrays, and put together from such arrays."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..errors import KnotworkError, listing
-from ..variables import Label, Named, Variable, name_of, names_of
-
-Table: TypeAlias = Any
-"""A pandas or Polars frame, an Arrow table, a mapping of columns, or the path of a data file."""
+from ..variables import Label
 
 FILE_LINE = "line in the file"
 """The name of an index that holds each row's place in a file."""
@@ -35,7 +28,7 @@ def columns_of(frame: pd.DataFrame) -> dict[str, Column]:
     return {name: Column(name, cells) for name, cells in arrays}
 
 
-def frame_of(arrays: Mapping[str, Any], index: pd.Index | None = None) -> pd.DataFrame:
+def frame_of(arrays: Mapping[Any, Any], index: pd.Index | None = None) -> pd.DataFrame:
     """A frame that holds these arrays, neither copied nor changed in type."""
     columns = dict(arrays)
     for name, cells in arrays.items():
@@ -44,83 +37,9 @@ def frame_of(arrays: Mapping[str, Any], index: pd.Index | None = None) -> pd.Dat
     return pd.DataFrame(columns, index, copy=False)
 
 
-def as_frame(
-    table: Table, variables: Iterable[Variable] = (), *, discrete: Named | Iterable[Named] = ()
-) -> pd.DataFrame:
-    """The table as a pandas frame whose columns have distinct text names.
-
-    The columns of a file that belong to `variables` are read as those variables' values, so that
-    nothing about them has to be guessed. `discrete` is as in `read_table`.
-
-    >>> as_frame({"rain": ["no", "yes"], 7: [0.5, 1.5]}).columns.tolist()
-    ['rain', '7']
-    """
-    frame = _convert(table, variables, names_of(discrete))
-    if frame.columns.inferred_type != "string":
-        frame = frame.set_axis([str(name_of(name)) for name in frame.columns], axis="columns")
-    if not frame.columns.is_unique:
-        repeated = frame.columns[frame.columns.duplicated()].unique()
-        raise KnotworkError(
-            f"The table has more than one column named {listing(repeated)}. Rename or drop one."
-        )
-    return frame
-
-
-def _convert(table: Table, variables: Iterable[Variable], discrete: list[str]) -> pd.DataFrame:
-    if isinstance(table, pd.DataFrame):
-        return table
-    if isinstance(table, str | os.PathLike):
-        from ._reading import read_for
-
-        return read_for(table, variables, discrete)
-    if isinstance(table, Mapping):
-        try:
-            return pd.DataFrame(dict(table), copy=False)
-        except (TypeError, ValueError) as error:
-            raise KnotworkError(
-                f"Each column of a table must be a sequence of the same length: {error}."
-            ) from None
-    if hasattr(table, "to_arrow") and hasattr(table, "columns"):  # Polars, without string views.
-        return _from_arrow(table.to_arrow())
-    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
-        return _from_arrow(pa.table(table))
-    raise KnotworkError(
-        "A table is a pandas or Polars frame, an Arrow table, a mapping of columns or the path "
-        f"of a data file, not {type(table).__name__!r}."
-    )
-
-
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
-    columns = {place: column_from_arrow(column) for place, column in enumerate(table.columns)}
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(table.num_rows), copy=False)
-    frame.columns = table.column_names
-    return frame
-
-
-def column_from_arrow(column: pa.ChunkedArray) -> pd.Series:
-    """A column in which integers and booleans with gaps are still integers and booleans."""
-    kind = column.type
-    if pa.types.is_decimal(kind):
-        return column.cast(pa.float64()).to_pandas()
-    if pa.types.is_dictionary(kind):  # Arrow's own way is slow, and refuses Polars' unsigned codes.
-        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        if whole.dictionary.null_count or len(whole.dictionary.unique()) < len(whole.dictionary):
-            whole = whole.dictionary_decode().dictionary_encode()
-        labels = whole.dictionary.to_pylist()
-        return pd.Series(categorical(codes_of(whole.indices), labels, kind.ordered), copy=False)
-    if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
-        return column.to_pandas(types_mapper=lambda _: nullable(kind.to_pandas_dtype()))
-    return column.to_pandas()
-
-
-def codes_of(indices: pa.Array) -> NDArray[np.int32]:
-    """Arrow's codes with -1 for a gap. Arithmetic is several times quicker than `fill_null`."""
-    indices = indices.cast(pa.int32())
-    if not indices.null_count:
-        return np.asarray(indices.to_numpy())
-    codes = np.frombuffer(indices.buffers()[1], np.int32, len(indices), 4 * indices.offset)
-    gaps: NDArray[np.int8] = indices.is_null().to_numpy(zero_copy_only=False).view(np.int8)
-    return codes | -gaps
+def array_of(cells: pd.Series | pd.Index) -> Any:
+    """The NumPy array of a series, or its pandas array if NumPy has no such type."""
+    return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
 
 
 def categorical(
@@ -137,31 +56,6 @@ def _category_type(ordered: bool, *labels: Label) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(
         pd.Index(labels, dtype=object if mixed else None, tupleize_cols=False), ordered
     )
-
-
-def to_arrow(cells: Any) -> pa.Array:
-    """A series or an array as Arrow holds it. Labels of mixed types become text."""
-    try:
-        column = pa.array(cells, from_pandas=True)
-    except pa.ArrowException:
-        column = pa.array(
-            pd.Series(cells, dtype=object).map(str, na_action="ignore"), from_pandas=True
-        )
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-
-
-def as_text(column: pa.Array) -> pa.Array:
-    """The cells as a CSV file spells them."""
-    if pa.types.is_dictionary(column.type):
-        return as_text(column.dictionary).take(column.indices)
-    if pa.types.is_boolean(column.type):
-        return pc.if_else(column, "True", "False")
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-    try:
-        return column.cast(pa.string())
-    except pa.ArrowException:  # Lists, and bytes that are not text.
-        return pa.array([None if x is None else str(x) for x in column.to_pylist()], pa.string())
 
 
 def nullable(dtype: Any) -> Any:

@@ -17,9 +17,9 @@ import pandas as pd
 from ..errors import KnotworkError, listing, suggestion
 from ..variables import Continuous, Discrete, Label, Named, Variable, is_missing, name_of, names_of
 from ._decoding import ORDERED
-from ._distinct import distinct
+from ._distinct import distinct, tally
 from ._encoding import as_numbers
-from ._frames import Column, Table, as_frame, columns_of, row_name
+from ._frames import Column, columns_of, row_name
 from ._labels import MISSING_NUMBERS, is_blank, is_gap, merge_spellings, tidy, value_of
 from ._signs import (
     FEWEST_MEASURES,
@@ -32,6 +32,7 @@ from ._signs import (
     is_gap_code,
     is_id_name,
 )
+from ._tables import Table, as_frame
 
 _FEWEST_NAMES = 10  # So many rows of text, all different, are names and not states.
 _MOSTLY = 0.8
@@ -194,10 +195,9 @@ def _mostly_dates(labels: Iterable[Label]) -> bool:
 def _counts(column: Column, is_left_out: Callable[[Label], bool]) -> Counter[Label]:
     """How often each label occurs. Text that is not a category is tidied as a file's would be."""
     codes, labels = distinct(column)
-    tally = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(labels) + 1)[1:].tolist()
     loose = column.cells.dtype.kind == "O" and not isinstance(column.cells, pd.Categorical)
     counts: Counter[Label] = Counter()
-    for label, count in zip(labels, tally, strict=True):
+    for label, count in zip(labels, tally(codes, len(labels)).tolist(), strict=True):
         if count and not is_left_out(label):
             counts[tidy(label) if loose and isinstance(label, str) else label] += count
     if loose:

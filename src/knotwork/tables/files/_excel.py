@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import FormatError, listing, suggestion
-from ..memory import require_memory
+from ...errors import FormatError, listing, suggestion
+from ...memory import require_memory
+from .._labels import NUMBER
 from ._cells import Cells, named
 from ._header import HEAD_ROWS, column_names, find_header
-from ._labels import NUMBER, tidy
 
 _MEMORY_PER_BYTE = 4
 _MEMORY_PER_CELL = 64
@@ -34,7 +34,7 @@ def read_excel(path: Path, sheet: str | None) -> Iterator[Cells]:
         reason = str(error).splitlines()[0]
         raise FormatError(f"This is not a whole .xlsx workbook ({reason}).") from None
     head = zip(*(column[:HEAD_ROWS].to_pylist() for column in table.columns), strict=True)
-    rows = [[tidy(cell or "") for cell in row] for row in head]
+    rows = [[(cell or "").strip() for cell in row] for row in head]
     place = find_header(rows)
     cells = Cells(table, pd.RangeIndex(1, len(table) + 1))[place + 1 :]
     yield named(cells, column_names(rows, place, f"Row {place + 1}"))

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knotwork import Continuous, Discrete, FormatError, KnotworkError, TooLargeError, read_table
-from knotwork.tables import Reading, _delimited, encode, infer_variables, read_cells, read_chunks
+from knotwork.tables import encode, infer_variables, read_cells
+from knotwork.tables.files import Reading, _delimited, read_chunks
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -98,6 +99,19 @@ def test_encodings(saved, encoding):
 def test_a_first_accent_far_into_the_file(saved, encoding, word):
     text = "a,b\n" + "plain,1\n" * 50_000 + f"{word},2\n"
     assert read_table(saved(text.encode(encoding)))["a"].iloc[-1] == word
+
+
+@pytest.mark.parametrize("before", range(2**16 - 3, 2**16 + 1))
+def test_a_first_accent_whose_bytes_straddle_a_block(saved, before):
+    text = ("a,b\n" + "x,1\n" * 16_000).ljust(before, "y") + "€,2\n"
+    assert read_table(saved(text))["a"].iloc[-1].endswith("y€")
+
+
+def test_a_frame_that_was_read_can_be_changed(saved):
+    frame = read_table(saved("n,x,ok,word\n1,1.5,true,a\n2,2.5,false,b\n"))
+    for name in frame:
+        frame.loc[0, name] = frame.loc[1, name]
+    assert frame.loc[0].tolist() == [2, 2.5, False, "b"]
 
 
 def test_gzip_and_parquet(saved, tmp_path):
@@ -338,6 +352,7 @@ def test_a_question_mark_among_words_is_a_gap_unless_told_otherwise(tmp_path):
     (tmp_path / "t.csv").write_text("vote,age\nyes,1\n?,2\nnan,3\nno,4\n")
     assert read_table(tmp_path / "t.csv")["vote"].dropna().tolist() == ["yes", "no"]
     assert read_table(tmp_path / "t.csv", [])["vote"].tolist() == ["yes", "?", "nan", "no"]
+    assert "?" in infer_variables(read_table(tmp_path / "t.csv", [])).variables["vote"].states
 
 
 @pytest.mark.parametrize("code", ["-999", "-99.0"])

@@ -1,7 +1,7 @@
 """Rows of a file before their text is interpreted, and which of those rows are data."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..errors import FormatError
-from ._frames import FILE_LINE
+from ...errors import FormatError
+from .._frames import FILE_LINE
+
+Write = Callable[[pa.Table], None]
+"""Adds rows to a file."""
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 _is_dash = re.compile(r"\s*[\[(]?[-\u2013\u2014]+[\])]?\s*").fullmatch
@@ -42,6 +45,8 @@ class Cells:
 
 
 def joined(parts: list[Cells]) -> Cells:
+    if len(parts) == 1:
+        return parts[0]
     table = pa.concat_tables([part.table for part in parts])
     index = parts[0].index.append([part.index for part in parts[1:]])
     return replace(parts[-1], table=table, index=index)
@@ -83,7 +88,8 @@ def data_rows(parts: Iterable[Cells], keep_inner: bool) -> Iterator[Cells]:
         if end or last is None:
             last, held = joined([*held, part[:end]]), []
             yield last
-        held.append(part[end:])
+        if end < len(part.index):
+            held.append(part[end:])
     if last is not None:
         _refuse_totals(last)
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..errors import FormatError
-from ._labels import MISSING_NUMBERS, NUMBER
+from ...errors import FormatError
+from .._labels import MISSING_NUMBERS, NUMBER, tidy
 
 HEAD_ROWS = 100
 """How many rows are looked at."""
@@ -77,7 +77,7 @@ def _names_columns(rows: Sequence[Row], place: int) -> bool:
 
 def column_names(rows: Sequence[Row], place: int, where: str) -> list[str]:
     """The names in the header. One that is empty stays so only if nothing stands below it."""
-    header = rows[place]
+    header = [tidy(cell) for cell in rows[place]]
     numbers = [cell for cell in header if _is_number(cell)]
     if 2 * len(numbers) > len(header) and not all(map(str.isdigit, numbers)):
         raise FormatError(f"{where} holds numbers, not column names. Add a row of names above it.")

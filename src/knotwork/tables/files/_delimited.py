@@ -13,18 +13,16 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from ..errors import FormatError
+from ...errors import FormatError
+from .._frames import FILE_LINE
 from ._cells import Cells, named
 from ._formulas import unescape
-from ._frames import FILE_LINE
 from ._header import HEAD_ROWS, column_names, find_header
-from ._labels import tidy
 
 BLOCK = 2**23
 """Characters read at a time. One row may be about as long."""
@@ -55,11 +53,15 @@ def read_delimited(path: Path) -> Iterator[Cells]:
 
 def _encoding(stream: IO[bytes]) -> str:
     # ASCII says nothing about the encoding, and the first accent may come late.
-    head = stream.read(_SAMPLE)
-    sample = head
+    sample = head = stream.read(_SAMPLE)
     while sample and sample.isascii() and b"\0" not in head:
         sample = stream.read(_SAMPLE)
+    sample += stream.read(_SAMPLE)  # The bytes of that accent may lie on both sides of the cut.
     stream.seek(0)
+    if not sample:
+        return "utf-8"
+    import chardet
+
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise UnicodeError
@@ -70,6 +72,7 @@ def _blocks(file: IO[str]) -> Iterator[Cells]:
     text = (file.read(BLOCK) + file.readline(BLOCK)).removeprefix("\ufeff")
     separator = _separator(text)
     rows, ends = _head(text, separator)
+    rows = [list(map(str.strip, row)) for row in rows]
     place = find_header(rows)
     names = column_names(rows, place, f"Line {ends[place]}")
     names = unescape(pa.chunked_array([names], pa.string())).to_pylist()
@@ -106,7 +109,7 @@ def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
     rows, ends = [], []
     with suppress(csv.Error):  # A very long cell ends the look ahead.
         for row in islice(reader, HEAD_ROWS):
-            rows.append([tidy(cell) for cell in row])
+            rows.append(row)
             ends.append(reader.line_num)
     return rows, ends
 
@@ -115,9 +118,13 @@ def _separator(text: str) -> str:
     """The separator that cuts the most rows into the same number of cells."""
 
     def agreement(separator: str) -> tuple[int, bool]:
-        rows = [row for row in _head(text, separator)[0] if any(row)] or [[]]
+        if separator not in text:
+            return 0, False
+        rows = [row for row in _head(text, separator)[0] if any(map(str.strip, row))] or [[]]
         most = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-        if len(rows[0]) == 1 and all(_is_decimal_comma(",".join(row)) for row in rows[1:]):
+        if len(rows[0]) == 1 and all(
+            _is_decimal_comma(",".join(map(str.strip, row))) for row in rows[1:]
+        ):
             most = 0  # One column of numbers such as 1,5.
         return most if 3 * most > len(rows) else 0, len(rows[0]) > 1
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from knotwork import read_table
-from knotwork.tables import Reading, read_chunks, write_chunks
+from knotwork.tables.files import Reading, read_chunks, write_chunks
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "-2+3", " =1", "'=1", "--1"]
 HARMLESS = ["-5", "-0.5", "+3", "-1e-05", "+", "-", "a=b", "'quoted'", "x-ray"]

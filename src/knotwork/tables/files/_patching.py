@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..variables import Discrete, Variable
+from ...variables import Discrete, Variable
+from .._arrow import as_text, in_one_piece, is_text, to_arrow
+from .._encoding import missing_cells
+from .._filling import rows_with_fills
+from .._frames import array_of, columns_of
+from .._labels import value_of
+from ._chunks import Chunk, read_chunks
 from ._columns import Reading
-from ._encoding import missing_cells
-from ._filling import rows_with_fills
-from ._frames import as_text, codes_of, columns_of, to_arrow
-from ._labels import value_of
-from ._reading import Chunk, read_chunks
 
 
 def wider_types(
@@ -39,23 +41,19 @@ def wider_types(
     return {name: kind for name, kind in wider.items() if name not in complete}
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string())
-
-
 def _holding(kind: pa.DataType, variable: Variable) -> pa.DataType:
-    if _is_text(kind):
+    if is_text(kind):
         return kind
     if not isinstance(variable, Discrete):
         return kind if pa.types.is_floating(kind) else pa.float64()
     if pa.types.is_dictionary(kind):
         text = pa.dictionary(pa.int32(), pa.string(), kind.ordered)
-        return kind if _is_text(kind.value_type) and kind.index_type == pa.int32() else text
+        return kind if is_text(kind.value_type) and kind.index_type == pa.int32() else text
     with suppress(pa.ArrowException):  # Words, or words among numbers.
         values = pa.array([value_of(state) for state in variable.states])
         if kind == pa.null():
             return pa.array(variable.states).type
-        if not _is_text(values.type) and (kind == pa.bool_()) == (values.type == pa.bool_()):
+        if not is_text(values.type) and (kind == pa.bool_()) == (values.type == pa.bool_()):
             with suppress(pa.ArrowInvalid):  # Too large for the type, or not whole.
                 return values.cast(kind).type
             return pa.float64()
@@ -70,37 +68,39 @@ def patched(
 ) -> pa.Table:
     """The chunk's cells, with the gaps of its frame taken from `filled`."""
     columns = dict(zip(chunk.cells.column_names, chunk.cells.columns, strict=True))
-    read = columns_of(chunk.frame)
+    before, after = columns_of(chunk.frame), columns_of(filled)
     for name, own_name in chunk.columns.items():
-        cells = columns[own_name].combine_chunks()
+        cells = in_one_piece(columns[own_name])
         kind = types.get(name, cells.type)
-        gaps = missing_cells(read[name], variables[name])
-        if pa.types.is_dictionary(kind) and gaps.any():
-            columns[own_name] = to_arrow(filled[name]).cast(kind)
-        elif gaps.any():
-            columns[own_name] = _replaced(_as_type(cells, kind), np.flatnonzero(gaps), filled[name])
-        else:
+        gaps = np.flatnonzero(missing_cells(before[name], variables[name]))
+        if not len(gaps):
             columns[own_name] = _as_type(cells, kind)
+        elif pa.types.is_dictionary(kind):
+            columns[own_name] = to_arrow(after[name].cells).cast(kind)
+        else:
+            columns[own_name] = _replaced(_as_type(cells, kind), gaps, after[name].cells)
     return pa.table(columns)
 
 
-def _replaced(cells: pa.Array, gaps: NDArray[np.intp], filled: pd.Series) -> pa.Array:
-    """One `take` from the cells and the new values together, which is quicker than a mask."""
-    fills = to_arrow(filled.array.take(gaps))
-    places: NDArray[np.integer] = np.arange(len(fills))
-    if pa.types.is_dictionary(fills.type) and _is_text(cells.type):
-        fills, places = fills.dictionary, codes_of(fills.indices)
-    rows = rows_with_fills(len(cells), gaps, places)
-    return pa.concat_arrays([cells, _as_type(fills, cells.type)]).take(rows)
+def _replaced(cells: pa.Array, gaps: NDArray[np.intp], filled: Any) -> pa.Array:
+    if isinstance(filled, pd.Categorical) and is_text(cells.type):
+        fills, places = (
+            to_arrow(array_of(filled.categories)),
+            filled.codes.take(gaps).astype(np.intp),
+        )
+    else:
+        fills, places = to_arrow(filled.take(gaps)), np.arange(len(gaps))
+    both = pa.concat_arrays([cells, _as_type(fills, cells.type)])
+    return both.take(rows_with_fills(len(cells), gaps, places))
 
 
 def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if column.type == kind:
         return column
-    if _is_text(kind):
+    if is_text(kind):
         return as_text(column).cast(kind)
     if pa.types.is_dictionary(column.type) and not pa.types.is_dictionary(kind):
         column = column.dictionary_decode()
-    if _is_text(column.type) and pa.types.is_integer(kind):  # A state such as "1.0".
+    if is_text(column.type) and pa.types.is_integer(kind):  # A state such as "1.0".
         column = column.cast(pa.float64())
     return column.cast(kind, safe=False)

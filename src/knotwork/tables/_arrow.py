@@ -1,0 +1,93 @@
+"""Columns from Arrow to pandas, and back."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ._frames import array_of, categorical, frame_of, nullable
+
+_TEXT = pd.Series([""]).dtype  # Objects before pandas 3.
+
+
+def frame_from_arrow(columns: Mapping[Any, Any], index: pd.Index) -> pd.DataFrame:
+    """A frame of these columns, of which those that are not Arrow's are taken as they are."""
+    arrays = {
+        name: _from_arrow(column) if isinstance(column, pa.Array | pa.ChunkedArray) else column
+        for name, column in columns.items()
+    }
+    return frame_of(arrays, index)
+
+
+def _from_arrow(column: pa.Array | pa.ChunkedArray) -> Any:
+    """An array in which integers and booleans with gaps are still integers and booleans."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):  # Arrow's own way is slow, and refuses Polars' unsigned codes.
+        column = in_one_piece(column)
+        labels = column.dictionary.to_pylist()
+        if None in labels or len(set(labels)) < len(labels):
+            column = column.dictionary_decode().dictionary_encode()
+            labels = column.dictionary.to_pylist()
+        return categorical(codes_of(column.indices), labels, kind.ordered)
+    if is_text(kind) and isinstance(_TEXT, pd.StringDtype):
+        return _TEXT.__from_arrow__(column)
+    is_whole = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+    if is_whole and column.null_count:
+        return nullable(kind.to_pandas_dtype()).__from_arrow__(column)
+    if pa.types.is_decimal(kind):
+        return _from_arrow(column.cast(pa.float64()))
+    is_number = is_whole or pa.types.is_floating(kind)
+    cells = column.to_numpy(zero_copy_only=False) if is_number else array_of(column.to_pandas())
+    # A view of Arrow's memory would make a frame that refuses changes.
+    return np.require(cells, requirements="W") if isinstance(cells, np.ndarray) else cells
+
+
+def to_arrow(cells: Any) -> pa.Array:
+    """A series or an array as Arrow holds it. Labels of mixed types become text."""
+    cells = array_of(cells) if isinstance(cells, pd.Series) else cells
+    if isinstance(cells, pd.Categorical) and cells.codes.min(initial=0) >= 0:
+        labels = to_arrow(array_of(cells.categories))
+        return pa.DictionaryArray.from_arrays(cells.codes, labels, None, cells.ordered, safe=False)
+    try:
+        return in_one_piece(pa.array(cells, from_pandas=True))
+    except (pa.ArrowException, OverflowError):
+        return to_arrow(pd.Series(cells, dtype=object).map(str, na_action="ignore"))
+
+
+def in_one_piece(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column as one array, which is a copy only if it has to be."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def codes_of(indices: pa.Array) -> NDArray[np.int32]:
+    """Arrow's codes with -1 for a gap. Arithmetic is several times quicker than `fill_null`."""
+    indices = indices.cast(pa.int32())
+    if not indices.null_count:
+        return np.asarray(indices.to_numpy())
+    codes = np.frombuffer(indices.buffers()[1], np.int32, len(indices), 4 * indices.offset)
+    gaps: NDArray[np.int8] = indices.is_null().to_numpy(zero_copy_only=False).view(np.int8)
+    return codes | -gaps
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """The cells as a CSV file spells them."""
+    if pa.types.is_dictionary(column.type):
+        return as_text(column.dictionary).take(column.indices)
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowException:  # Lists, and bytes that are not text.
+        return pa.array([None if x is None else str(x) for x in column.to_pylist()], pa.string())
