@@ -1,7 +1,8 @@
-"""B-spline bases, their tails, and the pieces on which they are polynomials."""
+"""B-spline bases, their tails and products, and the pieces on which they are polynomials."""
 
 from ._basis import Basis
-from ._pieces import Pieces
+from ._pieces import Pieces, interval_of
+from ._product import AxisBand, Touched, touched_cells
 from ._tail import Tail
 
-__all__ = ["Basis", "Pieces", "Tail"]
+__all__ = ["AxisBand", "Basis", "Pieces", "Tail", "Touched", "interval_of", "touched_cells"]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import KnotworkError
+from ._pieces import interval_of
 from ._tail import Tail
 
 HIGHEST_ORDER = 32
@@ -172,7 +173,7 @@ class Basis:
     def _blossom(self, places: Floats, points: Floats) -> Band:
         from ._kernels import blossom
 
-        intervals = self.knots[1:-1].searchsorted(places, side="right")
+        intervals = interval_of(self.knots[1:-1], places)
         values = np.empty((len(intervals), self.order))
         blossom(self._padded, intervals, np.ascontiguousarray(points), values)
         return intervals + (self.left is not None), values

@@ -32,3 +32,20 @@ def blossom(
                 out[n, r] = carried + (high - x) * share
                 carried = (x - low) * share
             out[n, level] = carried
+
+
+@inner_kernel
+def count_passed(edges: NDArray[np.float64], x: NDArray[np.float64], out: NDArray[np.intp]) -> None:
+    """Set how many of some increasing edges each point reaches.
+
+    All points take each step of the binary search together. There is then no branch to mispredict.
+    """
+    for n in range(len(x)):
+        out[n] = 0
+    left = len(edges)
+    while left:
+        half = left // 2
+        probe, jump = (half, half) if half else (0, 1)
+        for n in range(len(x)):
+            out[n] += jump * (edges[np.uint64(out[n] + probe)] <= x[n])
+        left = left - half if half else 0

@@ -8,6 +8,23 @@ from numpy.typing import NDArray
 
 from ._tail import Tail
 
+_FEW_POINTS = 200  # NumPy's search is as quick for these, and needs no kernel loaded.
+
+
+def interval_of(edges: NDArray[np.float64], x: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The number of `edges` at or below each point. For NaN it is 0, or all of them.
+
+    >>> interval_of(np.array([1.0, 2.0]), np.array([0.5, 1.0, 7.0]))
+    array([0, 1, 2])
+    """
+    if len(x) <= _FEW_POINTS:
+        return edges.searchsorted(x, side="right")
+    from ._kernels import count_passed
+
+    out = np.empty(len(x), np.intp)
+    count_passed(edges.copy(), np.require(x, np.float64, ["C", "W"]), out)
+    return out
+
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
@@ -50,7 +67,7 @@ class Pieces:
         An edge belongs to the piece above it, except that a tail leaves its knot to the polynomial.
         """
         first, last = np.flatnonzero(self.edges[1:] > self.edges[:-1])[[0, -1]]
-        pieces = self.edges[first + 1 : last + 1].searchsorted(x, side="right") + first
+        pieces = interval_of(self.edges[first + 1 : last + 1], x) + first
         if self.right is not None and first < last == len(self) - 1:
             pieces[x == self.right.knot] = last - 1
         return np.asarray(pieces)

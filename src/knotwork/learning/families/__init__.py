@@ -1,12 +1,23 @@
-"""Fitting one child given its parents, from data or from a formula."""
+"""Fitting one child given its parents, from data or from a formula.
 
-from ._approximate import approximate
+| Module | Job |
+| --- | --- |
+| `_from_tables`, `_joint`, `_options` | the public fits, and the checks of their arguments |
+| `_axis`, `_knots` | one variable's knots, which all its families share |
+| `_sample`, `_family` | encoded rows, and the choice among the next three for one family |
+| `_counts` | discrete variables alone |
+| `default` | any other family |
+| `_maximum_likelihood` | the same, if `smoothing` or `criterion` is given |
+| `formulas` | no data |
+"""
+
 from ._axis import Axis
 from ._counts import smoothed
-from ._fit import Fit
+from ._family import Fit
+from ._from_tables import fit_conditional, fit_density, fit_joint
 from ._options import Options, checked_weights
 from ._sample import Sample
-from ._tables import fit_conditional, fit_density, fit_joint
+from .formulas import approximate
 
 __all__ = [
     "Axis",

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import KnotworkError
-from ...splines import Basis
+from ...splines import AxisBand, Basis, interval_of
 from ...variables import Continuous, Variable
-from ._arrays import Band, Codes, Column, Floats, Indices
+from ._arrays import Column, Floats, Indices
 from ._knots import Values, filled
 from ._options import Options
 
@@ -24,6 +24,9 @@ class Axis:
     Each of the finest intervals is cut into cells, and a value's code is the number of its cell.
     The first and last codes are for values beyond the outer knots. A state is its own code.
 
+    `usual` intervals suit the variable's own density. There are up to twice as many `intervals`,
+    for a family in which it is nearly determined. It is `free` unless its knots were given.
+
     >>> axis = Axis(Continuous("x"), np.linspace(0, 1, 200), Options())
     >>> set(axis.basis(4).knots) < set(axis.basis(8, child=True).knots)
     True
@@ -34,7 +37,7 @@ class Axis:
     ):
         self.variable, self.options = variable, options
         self.continuous = isinstance(variable, Continuous)
-        self.intervals, self.free = 0, False
+        self.intervals, self.usual, self.free = 0, 0, False
         self._bases: dict[tuple[int, bool, int], Basis] = {}
         self._areas: dict[Basis, Floats] = {}
         self._bands: dict[tuple[Basis, bool], tuple[Indices, Floats]] = {}
@@ -50,7 +53,7 @@ class Axis:
             values = replace(values, resolution=min(values.resolution, np.ptp(values.points) / 16))
         self._resolution = values.resolution
         (low, left), (high, right) = values.end(variable, 0), values.end(variable, 1)
-        plain = self.options.smoothing == 0
+        plain, usual = self.options.smoothing == 0, None
         self._ladder: list[float] | None = None
         if isinstance(knots, np.ndarray):
             low, high = knots[[0, -1]].tolist()
@@ -64,11 +67,13 @@ class Axis:
         elif knots:
             self._ladder = filled(values.ladder(low, high, knots - 1, self.spikes), knots)
         else:
-            enough = min(max(round(3.3 * values.weights.sum() ** (1 / 3)), 2), _FINEST)
-            self._ladder = values.ladder(low, high, enough + 2 * len(self.spikes), self.spikes)
+            enough = max(round(3.3 * values.weights.sum() ** (1 / 3)), 2)
+            usual, most = (min(n, _FINEST) + 2 * len(self.spikes) for n in (enough, 2 * enough))
+            self._ladder = values.ladder(low, high, most, self.spikes)
         self._ends = low, high
         count = knots if isinstance(knots, int) else _MOST_EVEN
         self.intervals = (len(self._ladder) if self._ladder else count) - 1
+        self.usual = min(usual or self.intervals, self.intervals)
         self._tails = (
             None if plain or low <= variable.bounds[0] else left,
             None if plain or high >= variable.bounds[1] else right,
@@ -80,23 +85,29 @@ class Axis:
         order = self.order or order or (_CHILD_ORDER if child else _PARENT_ORDER)
         key = intervals, child, order
         if key not in self._bases:
-            ladder = self._ladder
-            knots = (
-                sorted(ladder[: intervals + 1])
-                if ladder
-                else np.linspace(*self._ends, intervals + 1)
-            )
-            self._bases[key] = Basis(knots, order, self._tails if child else (None, None))
+            tails = self._tails if child else (None, None)
+            self._bases[key] = Basis(self.knots(intervals), order, tails)
         return self._bases[key]
+
+    def knots(self, intervals: int) -> Floats:
+        """The knots of so many intervals."""
+        if self._ladder:
+            return np.array(sorted(self._ladder[: intervals + 1]))
+        return np.linspace(*self._ends, intervals + 1)
 
     @cached_property
     def edges(self) -> Floats:
         """The edges of the cells."""
-        knots = self.basis(self.intervals).knots
+        knots = self.knots(self.intervals)
         cuts = _CUTS * max(1, 24 // self.intervals | 1)
         shares = np.arange(cuts) / cuts * (1 - 1e-4)
         inner = knots[:-1, None] + (knots[1:] - knots[:-1])[:, None] * shares
         return np.append(inner, knots[-1])
+
+    @cached_property
+    def widths(self) -> Floats:
+        """The width of each cell."""
+        return self.edges[1:] - self.edges[:-1]
 
     @cached_property
     def centres(self) -> Floats:
@@ -112,11 +123,11 @@ class Axis:
         """The number of codes."""
         return len(self.centres) if isinstance(self.variable, Continuous) else len(self.variable)
 
-    def codes(self, column: Column) -> Codes:
+    def codes(self, column: Column) -> Indices:
         """The code of each value, and -1 for a gap."""
         if not self.continuous:
-            return np.asarray(column, dtype=np.int32)
-        codes = self.edges[:-1].searchsorted(column, side="right").astype(np.int32)
+            return np.asarray(column, dtype=np.intp)
+        codes = interval_of(self.edges[:-1], column)
         codes += column > self.edges[-1]
         codes[np.isnan(column)] = -1
         return codes
@@ -142,7 +153,7 @@ class Axis:
             self._areas[basis] = basis.integrals(self.variable.bounds)
         return self._areas[basis]
 
-    def band(self, basis: Basis | None, child: bool, column: Column) -> Band:
+    def band(self, basis: Basis | None, child: bool, column: Column) -> AxisBand:
         """The states, or a parent's B-splines, or a child's densities, alive at each value."""
         return self._splines(basis, child, column) if basis else (column, None)
 
@@ -152,7 +163,7 @@ class Axis:
             self._bands[basis, child] = self._splines(basis, child, self.centres)
         return self._bands[basis, child]
 
-    def band_of_codes(self, basis: Basis | None, child: bool, codes: Codes) -> Band:
+    def band_of_codes(self, basis: Basis | None, child: bool, codes: Indices) -> AxisBand:
         """The band of each of some codes."""
         if basis is None:
             return codes, None
@@ -163,8 +174,8 @@ class Axis:
         if not child:
             return basis.clamped_band(values)
         first, heights = basis.band(values)
-        areas = np.lib.stride_tricks.sliding_window_view(self.areas(basis), basis.order)
-        heights *= (1 / areas).take(first, axis=0)
+        windows = np.arange(len(basis) - basis.order + 1)[:, None] + np.arange(basis.order)
+        heights *= (1 / self.areas(basis))[windows].take(first, axis=0)
         return first, heights
 
 

@@ -1,6 +1,7 @@
 """Tables from counts: each row is shrunk toward the child's own distribution."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,40 +25,46 @@ def smoothed(counts: Floats, options: Options) -> Floats:
 def posterior_mean(counts: Floats, imaginary: Floats) -> Floats:
     """The rows of `counts + imaginary`, normalised. An empty one takes the mean of the others."""
     table = counts + imaginary
-    totals = table.sum(axis=-1, keepdims=True)
-    if not totals.all():
+    totals = np.add.reduce(table, axis=-1, keepdims=True)
+    if np.count_nonzero(totals) < totals.size:
         overall = table.reshape(-1, table.shape[-1]).sum(axis=0)
         table = np.where(totals > 0, table, overall if overall.any() else 1.0)
         totals = table.sum(axis=-1, keepdims=True)
-    return np.asarray(table / totals)
+    table /= totals
+    return table
 
 
 def imaginary_rows(counts: Floats, options: Options) -> tuple[Floats, float]:
     """The counts to add to every row, and the table's leave-one-out or penalised likelihood."""
     rows = counts.reshape(-1, counts.shape[-1])
-    states, overall = rows.shape[1], rows.sum(axis=0)
-    own = (overall + 0.5) / (overall.sum() + states / 2)
     if not options.automatic:
+        overall = rows.sum(axis=0)
+        own = (overall + 0.5) / (overall + 0.5).sum()
         imaginary = own * (1.0 if options.smoothing is None else options.smoothing)
         fitted = (rows[rows > 0] * np.log(posterior_mean(rows, imaginary)[rows > 0])).sum()
-        return imaginary, float(fitted - options.price(overall.sum()) * len(rows) * (states - 1))
-    alone, scores = _left_out(rows, _STRENGTHS)
+        return imaginary, float(fitted - options.price(overall.sum()) * (rows.size - len(rows)))
+    own, alone, scores = _left_out(rows, _STRENGTHS)
     if len(rows) == 1:
-        return np.full(states, 0.5), alone
-    # A few rows say little about the strength, so lean toward one imaginary row for each state.
-    best = np.argmax(scores - np.square(np.log(_STRENGTHS) - math.log(states)) / 8)
+        return np.full(len(own), 0.5), alone
+    best = (scores + _log_prior(len(own))).argmax()
     return own * _STRENGTHS[best], float(scores[best])
+
+
+@lru_cache(maxsize=256)
+def _log_prior(states: int) -> Floats:
+    """A few rows say little about the strength, so lean toward one imaginary row for each state."""
+    return np.asarray(np.square(np.log(_STRENGTHS) - math.log(states)) / -8)
 
 
 def left_out_gain(counts: Floats) -> float:
     """How much better a matrix of counts predicts a row left out than its column sums do."""
-    alone, scores = _left_out(counts, _FEW_STRENGTHS)
+    _, alone, scores = _left_out(counts, _FEW_STRENGTHS)
     return float(max(scores.tolist())) - alone
 
 
-def _left_out(counts: Floats, strengths: Floats) -> tuple[float, Floats]:
-    """The leave-one-out log-likelihood without the parents, and with them at each strength."""
+def _left_out(counts: Floats, strengths: Floats) -> tuple[Floats, float, Floats]:
+    """The child's own distribution, its leave-one-out log-likelihood, and that at each strength."""
     from ._kernels import left_out
 
-    counts, scores = np.require(counts, np.float64, ["C", "W"]), np.zeros(len(strengths))
-    return left_out(counts, np.ones(len(counts)).dot(counts), strengths, scores), scores
+    own, scores = np.empty(counts.shape[1]), np.zeros(len(strengths))
+    return own, left_out(counts.astype(np.float64, order="C"), strengths, own, scores), scores

@@ -1,13 +1,13 @@
-"""The axes of one table, and the limits on its size."""
+"""The axes of one table, the limits on its size, and the result of fitting it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...factors import Conditional
 from ...memory import require_memory
 from ...splines import Basis
-from ._arrays import FOLDS, Floats
+from ._arrays import Floats
 from ._axis import Axis
 
 Bases = list[Basis | None]
@@ -51,14 +51,33 @@ class Family:
             intervals[finest] -= 1 + intervals[finest] // 16
         return bases
 
-    def require_room(self, bases: Bases) -> None:
-        """Refuse a table that is too large to fit."""
+    def require_room(self, bases: Bases, rows: int = 0) -> None:
+        """Refuse a table that is too large to fit, or whose rows touch too many cells."""
         names = [axis.variable.name for axis in self.axes]
-        copies = 6 * FOLDS if any(bases) else 4
-        require_memory(8.0 * copies * math.prod(self.shape(bases)), f"Fitting {names[0]!r}", names)
+        copies = 24 if any(bases) else 4
+        touched = math.prod(basis.order for basis in bases if basis)
+        size = 8.0 * copies * math.prod(self.shape(bases)) + 12.0 * rows * (touched + 16)
+        require_memory(size, f"Fitting {names[0]!r}", names)
 
     def conditional(self, bases: Bases, table: Floats) -> Conditional:
         """The conditional whose table, with the child's axis last, is on these bases."""
         child, *given = variables = [axis.variable for axis in self.axes]
         named = {v.name: basis for v, basis in zip(variables, bases, strict=True) if basis}
         return Conditional(child, given, table, named)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A conditional, with the cross-validated or penalised log-likelihood of its rows.
+
+    The default's score is a little high, as the child's own density is fitted to every row.
+    """
+
+    conditional: Conditional
+    score: float
+    _maximise: Callable[[Floats], Floats]
+
+    def updated(self, counts: Floats) -> Conditional:
+        """The M step: the conditional for expected counts, smoothed as this one was."""
+        old = self.conditional
+        return Conditional(old.child, old.given, self._maximise(counts), old.bases)

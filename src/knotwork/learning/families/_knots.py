@@ -17,6 +17,7 @@ from ._arrays import Floats
 _NOISE, _NOISE_IN_SPREAD, _LAST_BITS = 1e-11, 1e-9, 1e-15
 _FAR = 12.0  # A gap of so many times the spread of the values before it sets outliers apart.
 _FENCE = (-0.5, 0.5, -1.5, 1.5)  # In steps from a spike: a quadratic needs three intervals.
+_MOST_POINTS = 5000  # Knots are placed among about so many of a longer column's values.
 _NEAR_END = 0.01  # Knots crowd no further toward an end within this share of the range.
 
 
@@ -116,7 +117,7 @@ class Values:
                 knot = float(spike + offset * step)
                 if low < knot < high and min(abs(knot - k) for k in knots) > 0.49 * step:
                     knots.append(knot)
-        stride = max(len(self.points) // 20_000, 1)
+        stride = max(len(self.points) // _MOST_POINTS, 1)
         points = self.points[::stride].tolist()
         weights = np.add.reduceat(self.weights, np.arange(0, len(self.points), stride))
         below = [0.0, *weights.cumsum().tolist()]

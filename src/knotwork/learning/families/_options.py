@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -53,7 +54,7 @@ class Options:
                 value = check(value)
             object.__setattr__(self, option, value)
 
-    @property
+    @cached_property
     def automatic(self) -> bool:
         """Whether the smoothing is chosen by cross-validation."""
         return self.smoothing is None and self.criterion == "auto"

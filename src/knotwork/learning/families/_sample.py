@@ -6,15 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from ._arrays import Column, Floats, child_last
+from ._arrays import Column, Floats
 from ._axis import Axis
 from ._counts import imaginary_rows, posterior_mean
-from ._default import DefaultFit
-from ._family import Family
-from ._fit import Fit
-from ._likelihood import Candidate, Search
-from ._scoring import quick_score
-from ._tally import Tally
+from ._family import Family, Fit
+from ._maximum_likelihood import Candidate, Search
+from .default import Tally, default_fit, quick_score
 
 MOST_CELLS = 200_000
 
@@ -59,9 +56,10 @@ class Sample:
             maximise = partial(posterior_mean, imaginary=imaginary)
             return Fit(family.conditional([None] * len(names), maximise(counts)), score, maximise)
         if options.automatic:
-            return DefaultFit(family, [self._tally(n) for n in names], self._weights).fit()
+            tallies = [self._tally(name) for name in names]
+            return default_fit(family, tallies, self.complete(names), self._weights)
         best = self.search(family)
-        conditional = family.conditional(best.bases, child_last(best.table[..., None]))
+        conditional = family.conditional(best.bases, np.moveaxis(best.table, 0, -1))
         return Fit(conditional, best.score, partial(posterior_mean, imaginary=best.imaginary))
 
     def score(self, child: str, parents: Sequence[str] = ()) -> float:

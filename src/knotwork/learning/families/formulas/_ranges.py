@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...errors import KnotworkError
-from ...splines import Basis
-from ...variables import Continuous, Discrete
-from ._arrays import Column, Floats
+from ....errors import KnotworkError
+from ....splines import Basis
+from ....variables import Continuous, Discrete
+from .._arrays import Column, Floats
 from ._formula import Formula
 
 _FIRST_INTERVALS = 4

@@ -9,18 +9,59 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...splines import Basis
-from ._arrays import Band, Column, Floats, Indices
+from ...splines import AxisBand, Basis, touched_cells
+from ._arrays import Column, Floats, Indices
 from ._axis import Axis
 from ._family import Bases, Family
-from ._rows import Runs
 
 GAP = 1e-3
 """EM stops once the maximum is proven to be within so many nats for each row."""
 
 _HIGHEST_ORDER = 12
 _PATIENCE = 4
+_LONGEST_RUN = 256  # So that a run's values stay in the nearest cache between its two passes.
 _TINY = 1e-100  # EM could never move an entry that had reached zero.
+
+
+class Runs:
+    """The sparse design of one table, sorted into runs of rows that touch the same cells."""
+
+    def __init__(self, shape: Sequence[int], bands: Sequence[AxisBand], weights: Floats):
+        starts = np.ravel_multi_index([first for first, _ in bands], shape)
+        # NumPy sorts short integers by their digits, in linear time.
+        order = starts.astype(np.min_scalar_type(math.prod(shape))).argsort(kind="stable")
+        bands = [
+            (first.take(order), v if v is None else v.take(order, axis=0)) for first, v in bands
+        ]
+        touched, self.weights = touched_cells(shape, bands, len(order)), weights.take(order)
+        cuts = np.ones(len(starts) + 1, bool)
+        cuts[1:-1] = touched.starts[1:] != touched.starts[:-1]
+        cuts[::_LONGEST_RUN] = True
+        self._design = *touched, cuts.nonzero()[0]
+        self._ratios, self._densities = np.empty(_LONGEST_RUN), np.empty(len(starts))
+        self._before = np.empty(len(starts))
+        self._shares = (self.weights / max(self.weights.sum(), 1e-300)).astype(np.float32)
+
+    def gradient(self, table: Floats) -> Floats:
+        """The gradient of the log-likelihood. Times the table, it is the expected counts."""
+        from ._kernels import expect_runs
+
+        gradient = np.zeros(table.shape)
+        self._before, self._densities = self._densities, self._before
+        work = self.weights, self._ratios, self._densities
+        expect_runs(table.ravel(), *self._design, *work, gradient.ravel())
+        return gradient
+
+    def gain(self) -> float:
+        """The mean rise in log-likelihood from the last table but one to the last, roughly."""
+        ratios = np.empty(len(self._shares), np.float32)  # Whose logarithm is five times as fast.
+        with np.errstate(over="ignore", divide="ignore"):
+            np.divide(self._densities, self._before, out=ratios, casting="same_kind")
+            return float(np.einsum("n,n", np.log(ratios, out=ratios), self._shares))
+
+    def log_likelihood(self) -> float:
+        """The log-likelihood of the table whose gradient was last taken."""
+        return float(np.einsum("n,n", np.log(self._densities), self.weights))
 
 
 def maximise(runs: Runs, table: Floats, imaginary: Floats) -> tuple[Floats, float]:
@@ -104,7 +145,7 @@ class Search:
 
     def _fit(self, bases: Bases) -> Candidate:
         family, weights = self._family, self._weights
-        family.require_room(bases)
+        family.require_room(bases, len(weights))
         bands, own, shape = [], np.ones(1), family.shape(bases)
         for at, (axis, basis) in enumerate(zip(family.axes, bases, strict=True)):
             bands.append(axis.band(basis, at < family.children, self._columns[at]))
@@ -117,7 +158,7 @@ class Search:
         score = fitted - self._options.price(weights.sum()) * (table.size - table.shape[1])
         return Candidate(bases, table.reshape(shape), imaginary, score)
 
-    def _masses(self, axis: Axis, basis: Basis | None, band: Band) -> Floats:
+    def _masses(self, axis: Axis, basis: Basis | None, band: AxisBand) -> Floats:
         """Roughly the variable's own distribution over its functions, with no zeros."""
         first, values = band
         if basis is None or values is None:

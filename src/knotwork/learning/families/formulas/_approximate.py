@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import KnotworkError
-from ...factors import Conditional
-from ...memory import require_memory
-from ...splines import Basis
-from ...variables import Continuous, Discrete, Variable
-from ._arrays import Column, Floats
+from ....errors import KnotworkError
+from ....factors import Conditional
+from ....memory import require_memory
+from ....splines import Basis
+from ....variables import Continuous, Discrete, Variable
+from .._arrays import Column, Floats
+from .._options import Options
 from ._formula import Formula
 from ._interpolation import CUTS, Interpolant, nodes
-from ._options import Options
 from ._ranges import child_basis, grid, parent_knots
 
 _CHILD_ORDER, _PARENT_ORDER = 4, 3

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._arrays import Column, Floats
-from ._counts import imaginary_rows, left_out_gain
+from .._arrays import Column, Floats
+from .._counts import imaginary_rows, left_out_gain
+from ._folds import combinations
 from ._regression import Regression, design
 from ._tally import Tally
 from ._trend import Trend
@@ -23,11 +24,11 @@ def quick_score(tallies: Sequence[Tally], whole: Column | slice, weights: Floats
     parents, or a trend with a histogram of its residuals.
     """
     child, *parents = tallies
-    own, *codes = (tally.codes[whole].astype(np.intp) for tally in tallies)
+    own, *codes = (tally.codes[whole] for tally in tallies)
     weights = weights[whole]
     rows = float(weights.sum())
     if child.axis.continuous:
-        alone = float((np.log(child.densities).take(own) * weights).sum())
+        alone = float((np.log(child.rough_marginal.densities).take(own) * weights).sum())
     else:  # Left out in turn, as in the score of a discrete family that this is compared with.
         counts = np.bincount(own, weights, child.axis.size).astype(np.float64)
         alone = imaginary_rows(counts, child.axis.options)[1]
@@ -46,7 +47,7 @@ def quick_score(tallies: Sequence[Tally], whole: Column | slice, weights: Floats
         return alone + histogram(own, child.axis.size) - _PARENT_PRICE * len(parents)
     features = [parent.features for parent in parents]
     regression = Regression(features, design(features, codes), weights)
-    scores = child.scores.take(own)
+    scores = child.rough_marginal.scores.take(own)
     trend = Trend(regression, scores)
     before = regression.mean(np.square(scores - regression.mean(scores))) + _NARROWEST**2
     after = np.square(trend.scales) * regression.mean(np.square(trend.residuals)) + _NARROWEST**2
@@ -62,12 +63,8 @@ def _groups(parents: Sequence[Tally], codes: Sequence[Column], wanted: float) ->
     for parent in parents:
         wanted /= 1 if parent.axis.continuous else parent.axis.size
     bins = min(max(round(wanted ** (1 / max(smooth, 1))), 2), 24)
-    groups, size = np.zeros(len(codes[0]), np.intp), 1
-    for parent, at in zip(parents, codes, strict=True):
-        count = bins if parent.axis.continuous else parent.axis.size
-        at = (parent.ranks * bins).astype(np.intp).take(at) if parent.axis.continuous else at
-        groups, size = groups * count + at, size * count
-        if size > len(groups):
-            seen, groups = np.unique(groups, return_inverse=True)
-            size = len(seen)
-    return groups, size
+    binned = [
+        (parent.ranks * bins).astype(np.intp).take(at) if parent.axis.continuous else at
+        for parent, at in zip(parents, codes, strict=True)
+    ]
+    return combinations(binned, [bins if p.axis.continuous else p.axis.size for p in parents])

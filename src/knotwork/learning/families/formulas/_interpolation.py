@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...splines import Basis
-from ._arrays import Band, Column, Floats
+from ....splines import AxisBand, Basis, touched_cells
+from .._arrays import Column, Floats
 from ._formula import Formula
 from ._ranges import grid
 
@@ -73,7 +73,7 @@ class Interpolant:
         rng = np.random.default_rng(0)
         count = _SCATTERED * sum(map(bool, self.parents)) + 4 * self.table[..., 0].size
         points: list[Column] = []
-        bands: list[Band] = []
+        bands: list[AxisBand] = []
         for basis, size in zip(self.parents, self.table.shape, strict=False):
             if basis:
                 places = np.linspace(0, 1, len(basis.knots))
@@ -82,13 +82,13 @@ class Interpolant:
             else:
                 points.append(rng.permutation(count) % size)
                 bands.append((points[-1], None))
-        rows = np.zeros((count if points else 1, self.table.shape[-1]))
-        for offsets in np.ndindex(*(basis.order if basis else 1 for basis in self.parents)):
-            share = np.ones(len(rows))
-            for (_, values), r in zip(bands, offsets, strict=True):
-                share = share if values is None else share * values[:, r]
-            cells = tuple(first + r for (first, _), r in zip(bands, offsets, strict=True))
-            rows += share[:, None] * self.table[cells]
+        starts, offsets, shares = touched_cells(
+            self.table.shape[:-1], bands, count if points else 1
+        )
+        table = self.table.reshape(-1, self.table.shape[-1])
+        rows = sum(
+            share[:, None] * table[starts + at] for at, share in zip(offsets, shares, strict=True)
+        )
         errors = np.abs(rows @ self._stretches - self._formula.masses(points, self._edges))
         distances = errors.sum(axis=1) / 2
         return float(distances.max()), [values[distances.argmax()] for values in points]

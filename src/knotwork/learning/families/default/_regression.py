@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._arrays import Column, Floats
+from .._arrays import Column, Floats
 
 _BUMPS = np.linspace(-2.4, 2.4, 7)
 _MOST_STATES = 64
@@ -89,11 +89,16 @@ class Regression:
     def __init__(self, parents: Sequence[Features], columns: Floats, weights: Floats):
         self._parents = parents
         self.columns, self.weights, self.rows = columns, weights, float(weights.sum())
-        self._gram = (columns.T * weights) @ columns
-        size, straight = len(self._gram), sum(parent.straight for parent in parents)
-        self._penalties = _PENALTIES.take(np.arange(size) > straight, axis=1)
-        self._penalties[:, 0] = 1e-6
-        self._work = np.empty((size + 2, size))
+        gram = (columns.T * weights) @ columns
+        size, straight = len(gram), sum(parent.straight for parent in parents)
+        penalties = _PENALTIES.take(np.arange(size) > straight, axis=1)
+        penalties[:, 0] = 1e-6
+        grams = gram.reshape(1, -1).repeat(len(penalties), axis=0)
+        grams[:, :: size + 1] += penalties + 1e-11 * gram.diagonal()  # Above its rounding errors.
+        factors: Column = np.linalg.cholesky(grams.reshape(-1, size, size))
+        complexity = np.log(np.square(factors.diagonal(0, 1, 2)) / penalties).sum(axis=1) / 2
+        self._factored = factors, penalties, complexity
+        self._work = np.empty((len(penalties) + 1, size))
 
     def reweighted(self, factors: Floats) -> "Regression":
         """The regression in which each row counts so many times as much, relative to the others."""
@@ -111,7 +116,7 @@ class Regression:
 
         weighted = target * self.weights
         moments, total = weighted.dot(self.columns), float(np.einsum("n,n", weighted, target))
-        used = ridge(self._gram, moments, total, rows or self.rows, self._penalties, self._work)
+        used = ridge(*self._factored, moments, total, rows or self.rows, self._work)
         return moments, used
 
 

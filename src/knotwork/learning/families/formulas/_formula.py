@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import KnotworkError, listing
-from ...variables import Continuous, Discrete, Variable
-from ._arrays import Column, Floats
+from ....errors import KnotworkError, listing
+from ....variables import Continuous, Discrete, Variable
+from .._arrays import Column, Floats
 
 
 class Formula:

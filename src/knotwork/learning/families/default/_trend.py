@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from ._arrays import FOLDS, Floats, Lanes
+from .._arrays import Floats
+from ._folds import Folds
+from ._lanes import FOLDS, Lanes, normalised
 from ._regression import Regression
-from ._rows import Folds
 
 # Residuals r are tabulated at even steps of r / (|r| + reach), which runs from -1 to 1.
 _REACH, _STEPS = 3.0, 96
@@ -75,7 +76,7 @@ class Trend:
         """The table whose rows have this design, and whose child's functions have these edges.
 
         The bases blur what they are given, along the child and the `smooth` parents, so the scale
-        is narrowed by as much.
+        is narrowed by as much. What passes an outer edge is cut off.
         """
         from ._kernels import spread
 
@@ -90,8 +91,8 @@ class Trend:
             blur += np.square(rise).ravel() / 24
         scales = np.sqrt(np.maximum(variances - blur, variances / 6))
         table = np.empty((len(widths), len(means), FOLDS), np.float32)
-        spread(edges[1:-1], means, scales, self._shape(folds), _REACH, table)
-        return table.reshape(-1, *sizes, FOLDS)
+        spread(edges, means, scales, self._shape(folds), _REACH, table)
+        return normalised(table).reshape(-1, *sizes, FOLDS)
 
     def _shape(self, folds: Folds) -> Floats:
         """Each fold's distribution function of the residuals: Student's, bent toward the data."""

@@ -1,0 +1,186 @@
+"""Smooth corrections to a table, from coarse to fine, kept while held-out rows gain by them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ....splines import Touched
+from .._arrays import Floats
+from ._folds import Folds
+from ._lanes import Lanes, child_first, child_last, child_sums, normalised
+
+Step = tuple[int, ...]
+"""The number of smooth functions on each axis of a correction. With 1 it ignores the axis."""
+
+# The number of bell curves along the child and along a parent, in the order that they are tried.
+_ALL = 10**6
+_LEVELS = (5, 4), (11, 9), (7, 20), (24, 20), (7, _ALL), (16, _ALL), (_ALL, _ALL)
+_IMAGINARY = 0.45  # Rows added above and below each ratio, which hold it at 1 where data are few.
+_MOST_REPEATS = 3
+_LEAST_GAIN = 0.5
+_WORTH_REPEATING = 8e-3  # Nats a row.
+_MARGINAL_BUMPS, _MARGINAL_STEPS = 6, 3
+
+
+@lru_cache(maxsize=512)
+def _bumps(size: int, count: int, lanes: int = 1) -> Lanes:
+    """`count` bell curves over `size` positions, which sum to 1 at each, for each of some lanes."""
+    distances = np.linspace(0, count - 1, size)[:, None] - np.arange(count)
+    bumps = np.exp(-2 * np.square(distances))
+    bumps[bumps < 1e-4] = 0.0  # Or their products would be denormal numbers, which are slow.
+    return np.kron(bumps / bumps.sum(axis=1, keepdims=True), np.eye(lanes)).astype(np.float32)
+
+
+def _resized(table: Lanes, axis: int, size: int) -> Lanes:
+    """An axis pooled into fewer bell curves, or spread from them over more positions."""
+    shape, old = table.shape, table.shape[axis]
+    if size == old:
+        return table
+    # On the axis next to the lanes, one large product is quicker than many narrow ones.
+    lanes = shape[-1] if axis == table.ndim - 2 else 0
+    bumps = _bumps(old, size, lanes or 1) if size < old else _bumps(size, old, lanes or 1).T
+    if lanes:
+        resized: Lanes = table.reshape(-1, old * lanes).dot(bumps)
+    else:
+        resized = bumps.T @ table.reshape(*shape[: axis + 1], -1)
+    return resized.reshape(*shape[:axis], size, *shape[axis + 1 :])
+
+
+class _Misfit:
+    """A table, beside the counts that it finds in some rows and those that it expects of them."""
+
+    def __init__(self, table: Lanes, counts: Lanes):
+        self.table, self._counts, self._expected = table, counts, table * child_sums(counts)
+        self._pooled: dict[int, list[Lanes]] = {}
+
+    def corrected(self, step: Step) -> Lanes:
+        """The table times the smoothed ratio of the counts to those that it expects."""
+        if step[0] not in self._pooled:  # Several steps in a row pool the child alike.
+            self._pooled[step[0]] = [
+                _resized(t, 0, step[0]) for t in (self._counts, self._expected)
+            ]
+        counts, expected = self._pooled[step[0]]
+        # Pooling the most first, and spreading it last, leaves least for the other axes.
+        parents = sorted(range(1, len(step)), key=lambda at: step[at] / counts.shape[at])
+        for at in parents:
+            counts, expected = _resized(counts, at, step[at]), _resized(expected, at, step[at])
+        ratios = counts + _IMAGINARY
+        ratios /= expected + _IMAGINARY
+        ratios *= np.sqrt(ratios)  # Smoothing damps a step, so go half as far again.
+        for at in *parents[::-1], 0:
+            ratios = _resized(ratios, at, self.table.shape[at])
+        ratios *= self.table
+        return normalised(ratios)
+
+    def raked(self, own: Floats) -> Lanes:
+        """The table with each of the child's functions scaled so that the rows expect `own`.
+
+        Fine corrections each follow a few rows, and their noise would add up to a jagged marginal.
+        """
+        expected = self._expected.reshape(len(own), -1).sum(axis=1)
+        if not expected.all():
+            return self.table
+        factors = (own * expected.sum() / expected).astype(np.float32)
+        return normalised(self.table * factors.reshape(-1, *[1] * (self.table.ndim - 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A first guess and the corrections that were kept, to be replayed on expected counts.
+
+    A continuous child's `own` masses follow the counts only in broad outline.
+    """
+
+    start: Floats
+    steps: tuple[Step, ...]
+    own: Floats | None
+
+    def __call__(self, counts: Floats) -> Floats:
+        table = _replayed(self.start, self.steps, counts)
+        if self.own is None:
+            return child_last(table)
+        outline = [(min(len(self.own), _MARGINAL_BUMPS),)] * _MARGINAL_STEPS
+        own = _replayed(self.own, outline, counts.reshape(-1, len(self.own)).sum(axis=0))
+        return child_last(_Misfit(table, child_first(counts)).raked(child_last(own)))
+
+
+def _replayed(start: Floats, steps: Sequence[Step], counts: Floats) -> Lanes:
+    table, seen = child_first(start), child_first(counts)
+    for step in steps:
+        table = _Misfit(table, seen).corrected(step)
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Boosted:
+    """The mean of the folds' tables, their held-out score, and how they were made.
+
+    `detail` is, for each axis, what was gained by steps nearly as fine as its knots allow.
+    """
+
+    table: Floats
+    score: float
+    recipe: Recipe
+    detail: Floats
+
+
+def blend(guesses: Sequence[Lanes], touched: Touched, folds: Folds) -> Lanes:
+    """The mixture of tables that is best on held-out rows. None is left out wholly."""
+    densities = np.array([folds.held_out(guess, touched) for guess in guesses])
+    shares = np.full(len(guesses), 1 / len(guesses))
+    for _ in range(10 if len(guesses) > 1 else 0):
+        shares = shares * (densities @ (folds.tests[1] / (shares @ densities))) + 0.3
+        shares /= shares.sum()
+    table = guesses[0] * float(shares[0])
+    for guess, share in zip(guesses[1:], shares[1:], strict=True):
+        table += guess * float(share)
+    return table
+
+
+@lru_cache(maxsize=256)
+def _steps(shape: tuple[int, ...], smooth: tuple[bool, ...]) -> list[Step]:
+    """At each level in turn: a step with each parent, and with them all.
+
+    After two levels comes the finest step on the child alone, which finds its spikes.
+    """
+    parents = range(1, len(shape))
+    plans = [(level, group) for level in _LEVELS for group in [*zip(parents), parents]]
+    plans.insert(2 * (len(parents) + 1), (_LEVELS[-1], ()))
+    steps = [
+        tuple(
+            (min(size, level[axis > 0]) if smooth[axis] else size) if axis in (0, *group) else 1
+            for axis, size in enumerate(shape)
+        )
+        for level, group in plans
+    ]
+    return list(dict.fromkeys(steps))
+
+
+def boost(
+    table: Lanes, smooth: Sequence[bool], own: Floats, touched: Touched, folds: Folds
+) -> Boosted:
+    """Improve each fold's table by the rows that the fold keeps. `own` is the child's marginal."""
+    start, shape, kept = child_last(table), table.shape[:-1], []
+    misfit, score = _Misfit(table, folds.counts(table, touched)), folds.score(table, touched)
+    detail, idle = np.zeros(len(shape)), set()
+    for step in _steps(shape, tuple(smooth)):
+        group = tuple(count > 1 for count in step)
+        if group in idle and not all(group):  # A parent that failed alone gets no finer try alone.
+            continue
+        idle.add(group)
+        for _ in range(_MOST_REPEATS):
+            trial = misfit.corrected(step)
+            gain = folds.score(trial, touched) - score
+            if not gain > _LEAST_GAIN:
+                break
+            misfit, score = _Misfit(trial, folds.counts(trial, touched)), score + gain
+            detail += gain * (2 * np.array(step) > shape) * smooth
+            kept.append(step)
+            idle.discard(group)
+            if gain < 1 + _WORTH_REPEATING * folds.total:
+                break
+    table = misfit.raked(own) if smooth[0] else misfit.table
+    recipe = Recipe(start, tuple(kept), own if smooth[0] else None)
+    return Boosted(child_last(table), score, recipe, detail)

@@ -1,0 +1,173 @@
+"""The density of one variable, by a roughness penalty on the logarithms of its coefficients."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ....splines import Basis
+from .._arrays import Column, Floats
+from .._axis import Axis
+from ._regression import normal_scores
+
+_STIFFNESSES = np.geomspace(0.3, 1e8, 12).tolist()
+_FEW_STIFFNESSES = np.geomspace(1, 3e4, 4).tolist()
+_WARPED = 2.0  # Nats of evidence that a penalty on a warped scale must gain before it counts.
+_UNSEEN = 0.8  # A new row passes the last of n with chance 1 / (n + 1); the knot lies further.
+_HOPELESS = 8.0  # Stiffer fits are not tried once the evidence has fallen by so many nats.
+_SETTLED = 0.02  # Nats of evidence from one stiffness to the next.
+_BINS = 3  # To an interval. Finer ones would tell a smooth fit no more.
+_PROJECTION_STEPS = 8
+
+
+class Marginal:
+    """A continuous variable's own density, as the `masses` of the functions of its usual `basis`.
+
+    Fits under several penalties are averaged by their evidence. A `rough` one tries only a few.
+    """
+
+    def __init__(self, axis: Axis, counts: Column, rough: bool = False):
+        self._axis, self._counts = axis, counts
+        self.basis = basis = axis.basis(axis.usual, child=True)
+        left, right = basis.left is not None, basis.right is not None
+        self._splines = slice(left, -1 if right else None)
+        masses = _penalised(axis, basis, self._splines, counts, rough)
+        masses = masses * (counts[1:-1].sum() / masses.sum()) + 0.01 / len(masses)
+        masses = np.concatenate(
+            [counts[:1][:left] + _UNSEEN, masses, counts[-1:][:right] + _UNSEEN]
+        )
+        self.masses: Floats = masses / masses.sum()
+
+    @cached_property
+    def densities(self) -> Floats:
+        """The density at each code."""
+        first, heights = self._axis.coded_band(self.basis, child=True)
+        alive = self.masses[first[:, None] + np.arange(self.basis.order)]
+        return np.asarray(np.einsum("nr,nr->n", heights, alive))
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The normal score of each code."""
+        beyond = (self._counts[[0, -1]] + 0.5) / (self._counts.sum() + 1)
+        masses = np.concatenate([beyond[:1], self._cell_masses, beyond[1:]])
+        return normal_scores((masses.cumsum() - masses / 2) / masses.sum())
+
+    def projected(self, intervals: int) -> tuple[Floats, float]:
+        """The masses on a basis of another size that come nearest, and the nats that they lose."""
+        axis, wanted = self._axis, self._cell_masses
+        if intervals == axis.usual:
+            return self.masses, 0.0
+        splines = axis.basis(intervals, order=self.basis.order)
+        parts = splines(axis.centres[1:-1]) * axis.widths[:, None]
+        masses = parts.sum(axis=0)
+        parts /= masses
+        for _ in range(_PROJECTION_STEPS):  # Of EM.
+            masses *= (wanted / parts.dot(masses)).dot(parts)
+        lost = float(wanted.dot(np.log(wanted / parts.dot(masses))))
+        start, stop = self._splines.start, self._splines.stop or len(self.masses)
+        masses = np.concatenate([self.masses[:start], masses, self.masses[stop:]])
+        return masses / masses.sum(), lost
+
+    @cached_property
+    def _cell_masses(self) -> Floats:
+        return self.densities[1:-1] * self._axis.widths
+
+
+def _penalised(axis: Axis, basis: Basis, splines: slice, counts: Floats, rough: bool) -> Floats:
+    """The mass of each B-spline of a basis, up to a factor."""
+    span = axis.edges[-1] - axis.edges[0]
+    areas = axis.areas(basis)[splines] / span
+    counts = axis.unrounded(counts) / axis.heaping + 1e-3 / len(counts)
+    first, densities = axis.coded_band(basis, child=True)
+    first, exposure = first[1:-1] - splines.start, densities[1:-1] * axis.widths[:, None]
+    bins = _bin_starts(first)
+    first, binned = first[bins], np.add.reduceat(counts, bins)
+    alive = first[:, None] + np.arange(basis.order)
+    exposure = np.add.reduceat(exposure, bins) * areas[alive]
+    shares = exposure * (binned / exposure.sum(axis=1))[:, None]
+    start = np.log((np.bincount(alive.ravel(), shares.ravel()) + 0.1) / areas)
+    spiked = np.zeros(len(areas), bool)
+    if len(axis.spikes):
+        spiked[basis(axis.spikes)[:, splines].argmax(axis=1)] = True
+
+    places = (basis.centres - axis.edges[0]) / span
+    penalties = [(places, 3, 0.0)]
+    if not rough:
+        penalties += _other_penalties(places, (axis.edges[1:] - axis.edges[0]) / span, counts)
+    stiffnesses = _FEW_STIFFNESSES if rough else _STIFFNESSES
+    evidences, fits = [], []
+    for scale, degree, handicap in penalties:
+        stencils = _differences(scale, spiked, degree)
+        volume = 0.0 if rough else _log_volume(stencils, len(areas)) - handicap
+        model = first, exposure, binned, stencils
+        for evidence, heights in _stiffening(model, start.copy(), stiffnesses):
+            evidences.append(evidence + volume)
+            fits.append(heights)
+    return np.asarray(np.exp(np.array(evidences) - max(evidences)).dot(fits) * areas)
+
+
+def _stiffening(
+    model: tuple[Column, Floats, Floats, Floats], logs: Floats, stiffnesses: list[float]
+) -> Iterator[tuple[float, Floats]]:
+    """The evidence and the coefficients at each stiffness, for as long as there is hope."""
+    from ._kernels import penalised_poisson
+
+    _, exposure, _, stencils = model
+    band = np.empty((len(logs), max(stencils.shape[1], exposure.shape[1])))
+    work, rank = (band, *np.empty((2, len(logs)))), np.count_nonzero(stencils[:, 0])
+    best = last = -math.inf
+    for at, stiffness in enumerate(stiffnesses):
+        heights = np.empty(len(logs))
+        evidence = penalised_poisson(*model, stiffness, logs, heights, *work)
+        evidence += rank / 2 * math.log(stiffness)
+        if at > 3 and abs(evidence - last) < _SETTLED:  # It stands for all the stiffer ones too.
+            yield evidence + math.log(len(stiffnesses) - at), heights
+            return
+        yield evidence, heights
+        best, last = max(best, evidence), evidence
+        if evidence < best - _HOPELESS:
+            return
+
+
+def _bin_starts(intervals: Column) -> Column:
+    """The first cell of each bin, given the interval that holds each cell."""
+    sizes = np.bincount(intervals)
+    return np.unique((sizes.cumsum() - sizes)[:, None] + sizes[:, None] * np.arange(_BINS) // _BINS)
+
+
+def _other_penalties(
+    places: Floats, ends: Floats, counts: Floats
+) -> list[tuple[Floats, int, float]]:
+    """Scales, degrees and handicaps of the penalties besides that which leans toward a normal.
+
+    They lean toward a flat shape, an exponential one, and shapes that are normal on a warped
+    scale: skewed either way, bounded on both sides, or heavy-tailed.
+    """
+    shares = counts.cumsum() / counts.sum()
+    low, first, median, third, high = np.interp([0.1, 0.25, 0.5, 0.75, 0.9], shares, ends)
+    rising, falling = np.log(places + low / 4), -np.log(1 - places + (1 - high) / 4 + 1e-9)
+    heavy = np.arcsinh((places - median) / (third - first + 1e-300))
+    warps = rising, falling, rising + falling, heavy
+    usable = [(warp, 3, _WARPED) for warp in warps if (warp[1:] > warp[:-1]).all()]
+    return [(places, 1, 0.0), (places, 2, 0.0), *usable]
+
+
+def _differences(places: Floats, spiked: Column, degree: int) -> Floats:
+    """The divided difference of each run of coefficients, at unit length. Spikes go free."""
+    runs = np.arange(max(len(places) - degree, 0))[:, None] + np.arange(degree + 1)
+    at = places[runs]
+    apart = (at[:, :, None] - at[:, None, :]) / (at[:, -1] - at[:, 0])[:, None, None]
+    stencils = 1 / (apart + np.eye(degree + 1)).prod(axis=2)
+    stencils /= np.sqrt(np.square(stencils).sum(axis=1, keepdims=True))
+    stencils[spiked[runs].any(axis=1)] = 0.0
+    return np.asarray(stencils)
+
+
+def _log_volume(stencils: Floats, size: int) -> float:
+    """The prior's normaliser, with a spread of about one nat along what it leaves free."""
+    rows = np.arange(len(stencils))[:, None]
+    dense = np.zeros((len(stencils), size))
+    dense[rows, rows + np.arange(stencils.shape[1])] = stencils
+    diagonal = np.linalg.qr(dense[stencils[:, 0] != 0].T, mode="raw")[0].diagonal()
+    return float(np.log(np.abs(diagonal)).sum() - (size - len(diagonal)) * math.log(size / 2) / 2)

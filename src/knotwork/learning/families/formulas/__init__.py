@@ -1,0 +1,5 @@
+"""A conditional from a formula, with no data."""
+
+from ._approximate import approximate
+
+__all__ = ["approximate"]
