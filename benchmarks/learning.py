@@ -96,9 +96,7 @@ def compare_em(iterations):
     with warnings.catch_warnings(action="ignore"):
         peer_seconds, peer = timed(lambda: learner.learnParameters(template.dag()))
     peer_steps = learner.EMnbrIterations()
-    theirs = kw.BayesianNetwork(
-        kw.Conditional(c.child, c.given, _table_of(peer, c)) for c in net.conditionals.values()
-    )
+    theirs = from_agrum(peer)
     return {
         "knotwork s per iteration": seconds / steps,
         "pyAgrum s per iteration": peer_seconds / peer_steps,
@@ -110,9 +108,16 @@ def compare_em(iterations):
     }
 
 
-def _table_of(peer, conditional):
-    names = [variable.name for variable in reversed(conditional.variables)]
-    return peer.cpt(conditional.child.name).reorganize(names).toarray()
+def from_agrum(peer):
+    """pyAgrum's network as ours."""
+    variables = {name: kw.Discrete(name, peer.variable(name).labels()) for name in peer.names()}
+    # The first axis of its tables varies fastest, and is the child's.
+    return kw.BayesianNetwork(
+        kw.Conditional(
+            child, [variables[n] for n in peer.cpt(name).names[:0:-1]], peer.cpt(name)[:]
+        )
+        for name, child in variables.items()
+    )
 
 
 def _missing_at_random():

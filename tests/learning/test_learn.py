@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 import knotwork as kw
-from knotwork.learning import _workers, arc_confidence, report
+from knotwork.learning import _parameters, arc_confidence, report
+from knotwork.learning.search import _counts, _splines
 from tests.learning.examples import assert_same, collider, mixed, pairs, with_a_gap_in_every_row
 
 
@@ -83,7 +84,8 @@ def test_a_mixed_table_with_a_gap_in_every_row_loses_little():
 
 
 def test_threads_do_not_change_the_network(monkeypatch):
-    monkeypatch.setattr(_workers, "WORTH_SHARING", 0.0)
+    for module in _parameters, _counts, _splines:
+        monkeypatch.setattr(module, "WORTH_THREADS", 0.0)
     for table in (mixed(300), with_a_gap_in_every_row(collider().sample(500, seed=0))):
         assert_same(kw.learn(table, n_jobs=1), kw.learn(table, n_jobs=3))
 

@@ -1,6 +1,7 @@
 import itertools
 import math
 from collections import Counter
+from random import Random
 
 import networkx as nx
 import numpy as np
@@ -8,10 +9,16 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import knotwork as kw
-from knotwork.learning.search import _counts, members
+from knotwork.learning._training import Training
+from knotwork.learning.search import checked_constraints
+from knotwork.learning.search._climbing import Climber
 from knotwork.learning.search._counts import CountScores
+from knotwork.learning.search._families import families_of, parents_in
+from knotwork.learning.search._screening import rough_ties
+from knotwork.learning.search._sets import members, set_of
 from tests.learning.examples import collider, mixed, pairs, tangled
 
 seeds = st.integers(0, 2**32 - 1)
@@ -37,27 +44,128 @@ def dependent_codes(random, rows, count):
     return columns
 
 
-@given(seed=seeds, parents=st.integers(0, 15), kind=st.sampled_from(["none", "whole", "real"]))
-def test_count_scores_match_plain_counting(seed, parents, kind):
+def training_of(columns, weights=None):
+    variables = {str(at): kw.Discrete(str(at), int(c.max()) + 1) for at, c in enumerate(columns)}
+    return Training(variables, dict(zip(variables, columns, strict=True)), weights)
+
+
+@given(
+    seed=seeds,
+    parents=st.integers(0, 15),
+    kind=st.sampled_from(["none", "whole", "real"]),
+    states=st.sampled_from([2, 12, 50]),
+    rows=st.sampled_from([60, 64, 1100]),
+)
+def test_count_scores_match_plain_counting(seed, parents, kind, states, rows):
     random = np.random.default_rng(seed)
-    columns = dependent_codes(random, 60, 5)
-    weights = {"whole": random.integers(1, 5000, 60) * 1.0, "real": random.random(60)}.get(kind)
-    scores = CountScores(columns, weights, 0.7)
+    columns = [
+        random.integers(states, size=rows, dtype=np.int32),
+        *dependent_codes(random, rows, 4),
+    ]
+    weights = {"whole": random.integers(1, 5000, rows) * 1.0, "real": 4 * random.random(rows)}
+    training = training_of(columns, weights.get(kind))
+    free = checked_constraints(list(training.variables), {})
+    families = families_of([0, 0, 0, 0, parents], [0] * 5)
+    CountScores(training, free, [1] * 5, 0.7, 2.0, np.ones(5), 1).fill(families, 0, np.inf)
 
     def expected(own):
-        return plain_score(columns, np.ones(60) if weights is None else weights, 4, own, 0.7)
+        own = members(own)
+        return plain_score(columns, weights.get(kind, np.ones(rows)), 4, own, 0.7) - 2 * len(own)
 
-    assert scores.family(4, parents) == pytest.approx(expected(members(parents)), abs=1e-6)
-    for added in members(15 & ~parents):
-        gain = expected([*members(parents), added]) - expected(members(parents))
-        assert scores.gains(4, parents, 15)[added] == pytest.approx(gain, abs=1e-6)
+    family = families[4]
+    assert family["score"] == pytest.approx(expected(parents), abs=1e-6)
+    gains = {at: expected(parents | 1 << at) - expected(parents) for at in members(15 & ~parents)}
+    offered, offers = (family[field][: family["offers"]].tolist() for field in ("offered", "gains"))
+    assert offers == pytest.approx(sorted((gains[at] for at in offered), reverse=True), abs=1e-6)
+    assert all(gain < 1e-6 for at, gain in gains.items() if at not in offered)
 
 
-def test_forgetting_counts_changes_nothing(monkeypatch):
-    table = collider().sample(2000, seed=0)
-    arcs = kw.learn(table).arcs
-    monkeypatch.setattr(_counts, "_KEPT_COUNTS", 30)
-    assert kw.learn(table).arcs == arcs
+class RandomScores:
+    """Any score at all for each family, which makes climbs long and full of reversals."""
+
+    noise = 1e-6
+
+    def __init__(self, random, count):
+        self.table = random.normal(size=(count, 1 << count))
+
+    def fill(self, families, first, largest):
+        for family, own in zip(families[first:], parents_in(families[first:]), strict=True):
+            child, scores = int(family["child"]), self.table[family["child"]]
+            others = members((len(scores) - 1) & ~own & ~(1 << child))
+            offers = sorted((scores[own | 1 << at] - scores[own], at) for at in others)[::-1]
+            family["score"], family["offers"] = scores[own], len(offers)
+            for place, (gain, added) in enumerate(offers):
+                family["gains"][place], family["offered"][place] = gain, added
+
+    def widen(self, families, largest):
+        return families
+
+    def total(self, graph):
+        return sum(self.table[child, set_of(graph.predecessors(child))] for child in graph)
+
+
+@settings(max_examples=30)
+@given(seed=seeds)
+def test_no_single_change_of_an_arc_improves_on_the_climb(seed):
+    scores = RandomScores(np.random.default_rng(seed), 6)
+    climber = Climber(scores, [0] * 6, [0] * 6, None, lambda amount: None)
+    climber.climb()
+    climber.shake(63, Random(seed))
+    graph = nx.DiGraph({child: members(own) for child, own in enumerate(climber.parents)}).reverse()
+    assert nx.is_directed_acyclic_graph(graph)
+    for arc in itertools.permutations(range(6), 2):
+        if graph.has_edge(*arc[::-1]):
+            continue
+        changed = graph.copy()
+        (changed.remove_edge if graph.has_edge(*arc) else changed.add_edge)(*arc)
+        if nx.is_directed_acyclic_graph(changed):
+            assert scores.total(changed) <= scores.total(graph) + 1e-6
+
+
+def test_a_parent_that_matters_only_beside_another_is_found_in_a_wide_table():
+    random = np.random.default_rng(0)
+    a, b = (random.random(4000) < share for share in (0.5, 0.2))
+    c = a ^ b ^ (random.random(4000) < 0.05)  # Alone, b says nothing of c.
+    copies = {f"c{at}": c ^ (random.random(4000) < 0.2) for at in range(15)}
+    copies |= {f"b{at}": b ^ (random.random(4000) < 0.2) for at in range(15)}
+    net = kw.learn({"a": a, "b": b, "c": c, **copies}, tiers=[["a", "b"], ["c"], list(copies)])
+    assert {("a", "c"), ("b", "c")} <= set(net.arcs)
+
+
+def test_huge_counts_do_not_make_rounding_look_like_a_gain():
+    net = collider()
+    table = net.query().joint(*net.variables)
+    rows = pd.DataFrame(itertools.product(*(v.states for v in table.variables)), columns=[*"abcde"])
+    assert set(kw.learn(rows, weights=(table.values.ravel() * 1e12).round()).arcs) == set(net.arcs)
+
+
+def test_rough_ties_match_the_g_statistic():
+    random = np.random.default_rng(0)
+    columns = [*dependent_codes(random, 500, 3), random.integers(40, size=500, dtype=np.int32)]
+    weights = random.integers(1, 4, 500) * 1.0
+    ties = rough_ties(training_of(columns, weights))
+    for one, other in itertools.permutations(range(3), 2):
+        counts = pd.crosstab(columns[one], columns[other], weights, aggfunc="sum").fillna(0)
+        test = stats.chi2_contingency(counts, correction=False, lambda_="log-likelihood")
+        assert ties[one, other] == pytest.approx((test.statistic - test.dof) / 2, abs=1e-2)
+    assert np.isnan(ties[3]).all()
+
+
+def test_screening_a_wide_table_keeps_curves_spikes_and_many_states():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(1000, 24))).add_prefix("x")
+    table["x1"] = table["x20"] ** 2 + 0.5 * table["x1"]
+    table["x2"] = np.where(table["x21"] > 1.3, np.exp(table["x2"]), 0.0)
+    table["code"] = random.integers(30, size=1000)
+    table["x3"] += 2 * random.normal(size=30)[table["code"]]
+    found = pairs(kw.learn(table, discrete="code").arcs)
+    assert found >= pairs([("x20", "x1"), ("x21", "x2"), ("code", "x3")])
+
+
+def test_more_required_parents_than_the_search_holds_are_refused():
+    table = {f"x{at}": ["same"] * 20 for at in range(33)} | {"y": ["no", "yes"] * 10}
+    with pytest.raises(kw.TooLargeError, match="'y' would have 33 parents"):
+        kw.learn(table, require=[(f"x{at}", "y") for at in range(33)])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -153,7 +261,7 @@ def test_constraints_hold(seed, most):
         ({"max_parents": {"z": 1}}, "no variable named 'z'"),
         ({"budget": 0}, "budget must be"),
         ({"seed": -1}, "seed must be"),
-        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"n_jobs": 0}, "n_jobs is a"),
     ],
 )
 def test_a_contradiction_is_named(options, message):

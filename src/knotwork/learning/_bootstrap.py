@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..parallel import in_order
 from ..progress import progress
-from ._em import Stopping
+from ._checks import check_count
 from ._learn import prepared
 from ._learner import Learner
 from ._training import Training
-from ._workers import check_count, each
 
 # A bootstrap draw holds this share of the rows, some of them several times. Each is used once,
 # since a repeated row would vouch for itself and lend every pair of columns a false dependence.
@@ -36,11 +37,11 @@ def arc_confidence(table: Any, *, runs: int = 100, **options: Any) -> pd.DataFra
     task = prepared(table, **options)
     task.warn_of_skipped()
     seeds = np.random.default_rng(task.learner.seed).integers(1 << 62, size=runs).tolist()
-    alone = replace(task.learner, n_jobs=1, stopping=Stopping(iterations=1))
+    alone = replace(task.learner, n_jobs=1)
     jobs = ((task.training, replace(alone, seed=seed)) for seed in seeds)
     found: Counter[tuple[str, str]] = Counter()
     with progress("Bootstrap", runs) as advance:
-        for arcs in each(_one_run, jobs, task.learner.n_jobs, math.inf):
+        for arcs in in_order(_one_run, jobs, task.learner.n_jobs):
             found.update(arcs)
             advance(1)
 
@@ -53,7 +54,7 @@ def arc_confidence(table: Any, *, runs: int = 100, **options: Any) -> pd.DataFra
     return pd.DataFrame(rows, columns=["from", "to", "confidence", "direction"])
 
 
-def _one_run(training: Training, learner: Learner) -> tuple[tuple[str, str], ...]:
+def _one_run(training: Training, learner: Learner) -> Sequence[tuple[str, str]]:
     chance = np.random.default_rng([learner.seed, 1])
     drawn, _ = training.split(_SHARE, chance)
     # Column order breaks ties between equivalent graphs, and would make a direction look sure.
@@ -62,4 +63,4 @@ def _one_run(training: Training, learner: Learner) -> tuple[tuple[str, str], ...
     names = shuffled.constraints.given
     variables = {name: drawn.variables[name] for name in names}
     columns = {name: drawn.columns[name] for name in names}
-    return shuffled.network(Training(variables, columns, drawn.weights)).arcs
+    return shuffled.arcs(Training(variables, columns, drawn.weights))

@@ -11,8 +11,8 @@ from ..errors import KnotworkError
 from ..factors import Conditional
 from ..networks import BayesianNetwork
 from ..progress import progress
+from ._checks import check_count
 from ._training import Training
-from ._workers import check_count
 
 Floats = NDArray[np.float64]
 Update = Callable[[Floats], Conditional]

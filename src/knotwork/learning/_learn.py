@@ -10,7 +10,7 @@ from ..networks import BayesianNetwork
 from ..tables import as_frame, infer_variables
 from ..variables import Named, names_of
 from ._learner import BUDGET, Learner
-from ._parameters import check_size
+from ._parameters import check_sizes
 from ._training import Training
 from .families import Options, checked_weights
 from .search import as_arcs, checked_constraints
@@ -129,9 +129,12 @@ def prepared(table: Any, **given: Any) -> Task:
         tiers=() if settings["tiers"] is None else settings["tiers"],
         max_parents=settings["max_parents"],
     )
-    for child, parents in constraints.given.items():
-        check_size([typed.variables[name] for name in (*parents, child)])
+    check_sizes(
+        [typed.variables[name] for name in (*parents, child)]
+        for child, parents in constraints.given.items()
+    )
     training = Training.of(frame, typed.variables.values(), weights)
-    n_jobs = 1 if settings["n_jobs"] is None else settings["n_jobs"]
-    learner = Learner(constraints, options, settings["budget"], settings["seed"], n_jobs)
+    learner = Learner(
+        constraints, options, settings["budget"], settings["seed"], settings["n_jobs"]
+    )
     return Task(training, learner, typed.skipped)

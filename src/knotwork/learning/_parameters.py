@@ -1,20 +1,22 @@
 """A conditional for every family of a given graph, from the rows that hold all of it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from ..factors import Conditional
 from ..memory import require_memory
 from ..networks import BayesianNetwork
+from ..parallel import in_order
 from ..progress import progress
 from ..variables import Discrete, Variable
 from ._em import Floats, Update
 from ._training import Training
-from ._workers import each
+from ._workers import WORTH_THREADS
 from .families import Axis, Options, Sample, smoothed
 
 Parents = Mapping[str, tuple[str, ...]]
@@ -29,23 +31,42 @@ class Fitted:
     network: BayesianNetwork
     updates: Mapping[str, Update]
 
+    @cached_property
+    def operations(self) -> float:
+        """What all its posteriors cost."""
+        return self.network.cost().operations
 
-def check_size(family: Sequence[Variable]) -> None:
+
+def check_sizes(families: Iterable[Sequence[Variable]]) -> None:
     """Refuse a family, its child last, whose discrete axes alone would not fit in memory."""
-    cells = math.prod(len(variable) for variable in family if isinstance(variable, Discrete))
-    what = f"The conditional of {family[-1].name!r}"
-    require_memory(8.0 * _COPIES * min(cells, 10**300), what, (v.name for v in family))
+
+    def cells(family: Sequence[Variable]) -> int:
+        return math.prod([len(variable) for variable in family if isinstance(variable, Discrete)])
+
+    largest = max(families, key=cells)
+    what = f"The conditional of {largest[-1].name!r}"
+    require_memory(8.0 * _COPIES * min(cells(largest), 10**300), what, (v.name for v in largest))
 
 
 def from_counts(like: Conditional, options: Options, counts: Floats) -> Conditional:
     """The M step of a family that has no shrinkage of its own."""
-    return Conditional(like.child, like.given, smoothed(counts, options), like.bases)
+    if like.bases:
+        return Conditional(like.child, like.given, smoothed(counts, options), like.bases)
+    return _discrete_from_counts(like.variables, options, counts)
+
+
+def _discrete_from_counts(family: Sequence[Any], options: Options, counts: Floats) -> Conditional:
+    table = np.ascontiguousarray(smoothed(counts, options))
+    table.flags.writeable = False
+    return Conditional.unchecked(family[-1], tuple(family[:-1]), table)
 
 
 class Fitter:
     """Fits the families of one table, each only once however many graphs it turns up in."""
 
-    def __init__(self, training: Training, axes: Mapping[str, Axis], options: Options, n_jobs: int):
+    def __init__(
+        self, training: Training, axes: Mapping[str, Axis], options: Options, n_jobs: int | None
+    ):
         sample = Sample(axes, training.columns, training.weights) if axes else None
         self._shared, self._n_jobs = (training, sample, options), n_jobs
         self._seconds = 0.01 + 1e-6 * training.rows if axes else 5e-9 * training.rows
@@ -53,11 +74,15 @@ class Fitter:
 
     def fitted(self, parents: Parents, most_intervals: int | None = None) -> Fitted:
         """Every family of a graph. Continuous axes get at most `most_intervals`."""
+        variables = self._shared[0].variables
+        check_sizes([variables[name] for name in (*own, child)] for child, own in parents.items())
         families = [(*family, most_intervals) for family in parents.items()]
         new = [family for family in families if family not in self._fits]
         jobs = [(*self._shared, *family) for family in new]
         with progress("Fitting conditionals", len(jobs)) as advance:
-            fits = each(_fit_family, jobs, self._n_jobs, self._seconds * len(jobs))
+            fits = in_order(
+                _fit_family, jobs, self._n_jobs, self._seconds * len(jobs) >= WORTH_THREADS
+            )
             for family, fit in zip(new, fits, strict=True):
                 self._fits[family] = fit
                 advance(1)
@@ -74,18 +99,22 @@ def _fit_family(
     most_intervals: int | None,
 ) -> tuple[Conditional, Update]:
     family = [training.variables[name] for name in (*parents, child)]
-    check_size(family)
     shape = [len(variable) for variable in family if isinstance(variable, Discrete)]
     if sample is not None and len(shape) < len(family):
         fit = sample.fit(child, parents, most_intervals=most_intervals)
         return fit.conditional, fit.updated
-    cells, weights = np.zeros(training.rows, np.intp), training.weights
-    for variable, size in zip(family, shape, strict=True):
+    update = partial(_discrete_from_counts, family, options)
+    return update(_counts(training, (*parents, child), shape)), update
+
+
+def _counts(training: Training, names: Sequence[str], shape: Sequence[int]) -> Floats:
+    """The weight in each cell of some discrete columns, of the rows that have them all."""
+    columns, weights = [training.columns[name] for name in names], training.weights
+    cells = columns[0].astype(np.intp)
+    for column, size in zip(columns[1:], shape[1:], strict=True):
         cells *= size
-        cells += training.columns[variable.name]
-    if gappy := training.gaps.keys() & {child, *parents}:
-        whole = np.all([training.columns[name] >= 0 for name in gappy], axis=0)
+        cells += column
+    if not training.gaps.keys().isdisjoint(names):
+        whole = np.minimum.reduce(columns) >= 0
         cells, weights = cells[whole], None if weights is None else weights[whole]
-    counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(float)
-    conditional = Conditional(family[-1], family[:-1], smoothed(counts, options))
-    return conditional, partial(from_counts, conditional, options)
+    return np.bincount(cells, weights, math.prod(shape)).reshape(shape).astype(np.float64)

@@ -11,7 +11,7 @@ from ..tables import as_frame
 from ..variables import Continuous, Variable
 from ._em import Stopping, maximised, with_table
 from ._learner import BUDGET, Learner
-from ._parameters import check_size, from_counts
+from ._parameters import check_sizes, from_counts
 from ._training import Training
 from .families import Options, checked_weights
 from .search import checked_constraints
@@ -64,11 +64,10 @@ def refit(
         options,
         budget,
         seed,
-        1 if n_jobs is None else n_jobs,
+        n_jobs,
         Stopping(max_iterations, tolerance),
     )
-    for conditional in net.conditionals.values():
-        check_size(conditional.variables)
+    check_sizes(conditional.variables for conditional in net.conditionals.values())
     frame = as_frame(table, variables.values())
     training = Training.of(frame, variables.values(), checked_weights(weights, frame, options))
     if not training.has_empty_column:
@@ -111,7 +110,7 @@ def _with_latent_variables(
 
     best, height = maximised(blurred(0.05), updates, training, _TRIAL)
     # A random start would scramble the order of a continuous latent variable's values.
-    latent = (net.variables[name] for name in informed if training.gaps.get(name) == training.rows)
+    latent = (net.variables[name] for name in informed if training.is_empty(name))
     for _ in range(0 if any(isinstance(v, Continuous) for v in latent) else _RANDOM_STARTS):
         other, reached = maximised(blurred(1.0), updates, training, _TRIAL)
         if reached > height + _CLEARLY_BETTER:
@@ -122,7 +121,7 @@ def _with_latent_variables(
 
 def _informed(net: BayesianNetwork, training: Training) -> list[str]:
     """The variables with something observed at or below them. The rest keep their tables."""
-    found = [name for name in net.variables if training.gaps.get(name) != training.rows]
+    found = [name for name in net.variables if not training.is_empty(name)]
     seen = set(found)
     for name in found:
         found += [parent.name for parent in net.conditionals[name].given if parent.name not in seen]

@@ -76,6 +76,7 @@ class Report:
     def _verdict(self) -> list[str]:
         if not self.held_out_rows:
             return ["There are too few rows to hold any out, so the network has not been tested."]
+        margin = max(self.held_out_rows**-0.5, 0.01)  # Two standard errors of a share near a half.
         return [
             f"Held-out log-likelihood per row, on {self.held_out_rows:,} rows (higher is better):\n"
             f"  this network {self.log_likelihood:10.3f}\n"
@@ -83,7 +84,7 @@ class Report:
             _wrapped(
                 "Calibration: each held-out cell was predicted from the rest of its row, by its "
                 f"likeliest state or a {_COVERAGE:.0%} interval. A calibrated network is right as "
-                "often as it claims."
+                f"often as it claims, give or take up to {margin:.0%} by chance on so many rows."
             ),
         ]
 
@@ -146,20 +147,20 @@ def _tested(
     by_row = net.log_likelihood(frame)
     mean = float(np.average(by_row, weights=test.weights))
     possible = np.isfinite(by_row)  # Without smoothing, a new row may be ruled out.
-    figures = []
-    for name, column in test.columns.items():
-        rows = possible & ~gaps_in(column)
-        if not rows.any():
+    predictions = net.predict(frame[possible], list(test.columns)) if possible.any() else {}
+    test, figures = test.taken(possible), []
+    for name, truth in test.columns.items():
+        weights = ~gaps_in(truth) * (1.0 if test.weights is None else test.weights)
+        if not weights.any():
             figures.append((np.nan, np.nan))
             continue
-        answers, truth = net.predict(frame[rows], [name])[name], column[rows]
+        answers = predictions[name]
         if isinstance(answers, Categorical):
             claimed = answers.probabilities.max(axis=1)
             right = answers.probabilities.argmax(axis=1) == truth
         else:
             low, high = _widened(answers.interval(_COVERAGE), whole.columns[name])
             claimed, right = answers.cdf(high) - answers.cdf(low), (low < truth) & (truth < high)
-        weights = None if test.weights is None else test.weights[rows]
         figures.append((np.average(claimed, weights=weights), np.average(right, weights=weights)))
     return mean, figures
 

@@ -75,6 +75,10 @@ class Training:
         counts = {name: int(np.count_nonzero(gaps_in(c))) for name, c in self.columns.items()}
         return {name: count for name, count in counts.items() if count}
 
+    def is_empty(self, name: str) -> bool:
+        """Whether a variable is observed in no row."""
+        return self.gaps.get(name) == self.rows
+
     def taken(self, rows: NDArray[Any]) -> "Training":
         """Some of the rows, by position or by mask."""
         columns = {name: column[rows] for name, column in self.columns.items()}

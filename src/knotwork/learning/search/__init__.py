@@ -2,6 +2,5 @@
 
 from ._constraints import Constraints, as_arcs, checked_constraints
 from ._search import Search
-from ._sets import members
 
-__all__ = ["Constraints", "Search", "as_arcs", "checked_constraints", "members"]
+__all__ = ["Constraints", "Search", "as_arcs", "checked_constraints"]

@@ -5,10 +5,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from ._sets import members, set_of
-
-Change = tuple[tuple[int, int], ...]
-"""Variables, each with its new set of parents."""
+from ._sets import members
 
 
 class Budget:
@@ -26,16 +23,13 @@ class Budget:
         """Whether a graph is within the budget."""
         return self.cost(parents) <= self._entries
 
-    def may_join(self, family: int) -> int:
-        """The variables that would not make a family too dear all by itself."""
-        room = self._entries / 2 / self._sizes[list(members(family))].prod()
-        return set_of(np.flatnonzero(self._sizes <= room).tolist())
+    @property
+    def largest_family(self) -> float:
+        """The entries of a family that is too dear all by itself."""
+        return self._entries / 2
 
-    def allows(self, parents: Sequence[int], change: Change) -> bool:
-        """Whether a graph may make a change."""
-        changed = list(parents)
-        for child, own in change:
-            changed[child] = own
+    def allows(self, parents: Sequence[int], changed: Sequence[int]) -> bool:
+        """Whether a move may lead from one graph to another."""
         cost = self.cost(changed)
         if cost <= self._entries / 2:
             return True

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import KnotworkError, listing
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import KnotworkError, TooLargeError, listing
 from ...graphs import parents_first
 from ...variables import Named, look_up, name_of, names_of
-from .._workers import check_count
+from .._checks import check_count
+from ._families import MOST_PARENTS
 from ._sets import members, set_of
 
 Arc = tuple[str, str]
@@ -39,6 +43,13 @@ class Constraints:
         )
         given = {names[at]: self.given[names[at]] for at in order}
         return Constraints(given, required, allowed, tuple(self.most[at] for at in order))
+
+    def matrix(self) -> NDArray[np.bool_]:
+        """For each child, whether each column may be a parent."""
+        count = len(self.allowed)
+        packed = b"".join(own.to_bytes(count // 8 + 1, "little") for own in self.allowed)
+        rows = np.frombuffer(packed, np.uint8).reshape(count, -1)
+        return np.unpackbits(rows, axis=1, count=count, bitorder="little").view(np.bool_)
 
     @property
     def leave_a_choice(self) -> bool:
@@ -81,7 +92,7 @@ def checked_constraints(
             look_up(known, name)
     tier_of, most = _tier_of_each(tiers, known), _most_parents(max_parents, known)
 
-    if arcs is not None and (absent := [arc for arc in require if arc not in arcs]):
+    if arcs is not None and (absent := sorted(set(require) - set(arcs))):
         raise KnotworkError(
             f"The arc {_arrow(absent[0])} is required but is not among `arcs`, which are kept "
             "exactly. Add it there."
@@ -98,6 +109,11 @@ def checked_constraints(
                 f"{name!r} must have the parents {listing(own)}, but max_parents allows it "
                 f"{most[name]}. Raise max_parents, or drop an arc."
             )
+        if len(own) > MOST_PARENTS and arcs is None:
+            raise TooLargeError(
+                f"The conditional of {name!r} would have {len(own)} parents, and the search "
+                f"allows {MOST_PARENTS}. Require fewer arcs."
+            )
 
     required = tuple(set_of(map(positions.__getitem__, own)) for own in parents.values())
     allowed = [(1 << len(names)) - 1 - (1 << at) for at in range(len(names))]
@@ -113,7 +129,7 @@ def checked_constraints(
         given={name: tuple(own) for name, own in parents.items()},
         required=required,
         allowed=tuple(allowed) if arcs is None else required,
-        most=tuple(most[name] for name in names),
+        most=tuple(min(most[name], MOST_PARENTS) for name in names),
     )
 
 

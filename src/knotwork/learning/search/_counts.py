@@ -1,179 +1,153 @@
-"""Scores of discrete families, for every possible next parent in one pass over the rows.
+"""Scores of families in a discrete table."""
 
-The score of a family is f(parents and child) - f(parents), where f of a set of columns is the sum
-of n log n over its cells, less a price for each cell. So one pass that counts a set against every
-other column serves each family that the set occurs in.
-"""
-
-import math
-from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._workers import each
-from . import _kernels
-from ._sets import members
+from ...parallel import in_order
+from .._training import Training
+from .._workers import WORTH_THREADS
+from ._constraints import Constraints
+from ._counting import COLUMN, MOST_MASKS, Bits, Codes, Floats, score_families
+from ._families import MOST_OFFERS, Families, families_of
 
-Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
-_LARGEST_COUNTS = 1 << 24  # Entries. A set of columns that needs more is not scored.
-_KEPT_COUNTS = 1 << 23
+_SHORTLIST = 12
+_LARGEST_COUNTS = 1 << 24  # Entries. A family that needs more is not scored.
 _LARGEST_LOOK_UP = 1 << 16
-_MOST_BITS = 32  # For each cell of the table.
-_WORDS_PER_ENTRY, _ROW_ENTRIES = 6, 15  # Words counted in the time of an entry; a row's fixed cost.
-
-
-class _Rows:
-    """Complete rows, held so that only their unusual cells cost time.
-
-    Each column is renumbered to make its commonest state 0, and a row lists its other states.
-    """
-
-    def __init__(self, columns: Sequence[NDArray[np.int32]], weights: Floats | None):
-        count = len(columns[0])
-        self.weights = np.ones(count) if weights is None else np.array(weights)
-        self.codes = np.empty((len(columns), count), np.int32)
-        self.starts = np.zeros(count + 1, np.int64)
-        self.sizes, self.rare_rows = [], []
-        for column, codes in zip(columns, self.codes, strict=True):
-            codes[:] = column
-            rare, tally = np.empty(count, np.int32), np.bincount(codes)
-            ranks = (-tally).argsort(kind="stable").argsort()
-            self.rare_rows.append(
-                rare[: _kernels.renumber(codes, ranks, rare, self.starts[1:])].copy()
-            )
-            self.sizes.append(int(np.count_nonzero(tally)))
-        self.offsets = np.cumsum([0, *self.sizes])
-        self.starts = self.starts.cumsum()
-        self.entries = np.empty(self.starts[-1], np.uint32)
-        ends = self.starts[:-1].copy()
-        for codes, rare, offset in zip(self.codes, self.rare_rows, self.offsets, strict=False):
-            _kernels.list_rare_states(codes, rare, offset, ends, self.entries)
-
-        # Rows that weigh the same, in columns with few states, can be counted 64 at a time.
-        self._bits: NDArray[np.uint64] | None = None
-        if weights is None and self.offsets[-1] <= _MOST_BITS * len(columns):
-            marks = np.zeros((self.offsets[-1], -(-count // 64) * 8), np.uint8)
-            for codes, size, offset in zip(self.codes, self.sizes, self.offsets, strict=False):
-                states = np.arange(size, dtype=np.int32)[:, None]
-                marks[offset : offset + size, : -(-count // 8)] = np.packbits(codes == states, 1)
-            self._bits = marks.view(np.uint64)
-        self._words_per_row = _WORDS_PER_ENTRY * (_ROW_ENTRIES + len(self.entries) / count)
-        self._words_per_cell = (int(self.offsets[-1]) - len(columns) + 4) * (count // 64 + 16)
-
-    def counted(self, columns: tuple[int, ...], whole: Floats) -> Floats:
-        """The weight of the rows in each cell of `columns` that have each state of any column.
-
-        The last entry of a cell is its total. `whole` has the same for all but the first column.
-        """
-        if columns:
-            cells, rows = len(whole) * self.sizes[columns[0]], self.rare_rows[columns[0]]
-        else:
-            cells, rows = 1, np.arange(len(self.weights), dtype=np.int32)
-        counts, listed = np.zeros((cells, whole.shape[1])), np.array(columns, np.int64)
-        by_bits = (cells - len(whole)) * self._words_per_cell < len(rows) * self._words_per_row
-        if columns and by_bits and self._bits is not None:
-            scratch = np.empty(self._bits.shape[1], np.uint64)
-            _kernels.count_by_bits(self._bits, self.offsets, listed, len(whole), scratch, counts)
-        else:
-            _kernels.count_by_rows(
-                self.codes,
-                self.weights,
-                self.offsets,
-                self.starts,
-                self.entries,
-                listed,
-                rows,
-                counts,
-            )
-        _kernels.subtract_the_rest(self.offsets, whole, counts)
-        return counts
+_MOST_MARKED_STATES = 32
+_SECONDS_PER_CELL = 2e-10  # Of the table, to try every column as a parent in one family.
 
 
 class CountScores:
-    """The log-likelihood of a family, less `price` for each free parameter.
+    """The log-likelihood of a family, less `price` for each free parameter and each arc's price.
 
-    `surcharges` multiplies the price in every family that a column is part of. A family whose
-    counts would not fit in memory scores NaN, which no comparison prefers.
-
-    >>> same = np.array([0, 0, 1, 1], dtype=np.int32)
-    >>> scores = CountScores([same, same], None, price=0.5)
-    >>> round(scores.family(0, 0), 3), round(scores.family(0, 0b10), 3)  # 4 log(1/2) - 0.5, and -1
-    (-3.273, -1.0)
+    `surcharges` multiplies `price` in every family that a column is part of. A child tries only a
+    shortlist of parents: the columns most closely tied to it, and those that `widen` has found.
     """
 
     def __init__(
         self,
-        columns: Sequence[NDArray[np.int32]],
-        weights: Floats | None,
+        training: Training,
+        constraints: Constraints,
+        extents: Sequence[float],
         price: float,
-        surcharges: Floats | float = 1.0,
+        arc_price: float,
+        surcharges: Floats,
+        n_jobs: int | None,
     ):
-        self._rows = rows = _Rows(columns, weights)
-        self._charged = np.multiply(rows.sizes, surcharges).tolist()
-        self._prices = price * np.array([*self._charged, 1])
-        self._width = int(rows.offsets[-1]) + 1
-        self._rarity = [len(rare) for rare in rows.rare_rows]
-        whole_numbers = weights is None or bool((weights % 1 == 0).all())
-        n = np.arange(
-            min(rows.weights.sum() + 1.0, _LARGEST_LOOK_UP) * whole_numbers, dtype=np.float64
+        codes, states = _renumbered(list(training.columns.values()))
+        # Only rows that weigh the same can be counted by their bits.
+        marked = states * (states <= _MOST_MARKED_STATES) * (training.weights is None)
+        columns = np.zeros(len(codes), COLUMN)
+        columns["size"], columns["extent"] = states, extents
+        columns["charged"] = surcharges * states
+        columns["most_parents"] = constraints.most
+        columns["first_mark"] = np.where(marked, marked.cumsum() - marked, -1)
+        weights = np.ones(training.rows) if training.weights is None else training.weights
+        whole_numbers = training.weights is None or training.has_counts
+        n = np.arange(min(training.total + 1, _LARGEST_LOOK_UP) * whole_numbers, dtype=np.float64)
+        n_log_n = n * np.log(np.maximum(n, 1))
+        self._table = _Table(
+            (columns, codes, weights, _marks(codes, marked), n_log_n, price, arc_price),
+            training.rows,
+            # The price of a family with far more cells than rows is beyond what it could gain.
+            int(min(64 * training.total + 4096, _LARGEST_COUNTS)),
         )
-        self._n_log_n = n * np.log(np.maximum(n, 1))
-        self._totals = rows.counted((), np.empty((0, self._width)))
-        self._counts: OrderedDict[tuple[int, ...], Floats] = OrderedDict()
-        self._kept = 0
-        self._scores: dict[int, Floats] = {}
+        self.noise = max(1e-6, 1e-12 * training.total)
+        self._scratch = self._table.scratch()
+        self._n_jobs, self._seconds = n_jobs, _SECONDS_PER_CELL * codes.size
 
-    def prepare(self, n_jobs: int) -> None:
-        """Count every pair of columns, on all workers."""
-        if self._width**2 <= _KEPT_COUNTS:
-            singles = [((column,), self._totals) for column in range(len(self._rarity))]
-            seconds = 1e-9 * len(self._rows.entries) ** 2 / len(self._rows.weights)
-            counted = each(self._rows.counted, singles, n_jobs, seconds)
-            for (columns, _), counts in zip(singles, counted, strict=True):
-                self._keep(columns, counts)
+        self._allowed = constraints.matrix()
+        self._shortlists, nothing = np.zeros_like(self._allowed), [0] * len(codes)
+        roots = self._with_every_column(families_of(nothing, nothing), np.inf)
+        self._shortlist_offers(roots, np.arange(MOST_OFFERS) < _SHORTLIST)
 
-    def family(self, child: int, parents: int) -> float:
-        """The score of a child with a set of parents."""
-        scores = self._with_each(parents)
-        return scores.item(child) - scores.item(-1)
+    def fill(self, families: Families, first: int, largest: float) -> None:
+        """Score the families from `first` on, and offer parents from the shortlists."""
+        score_families(
+            families, first, self._shortlists, largest, *self._table.arguments, *self._scratch
+        )
 
-    def gains(self, child: int, parents: int, among: int) -> Floats:
-        """What each column would add as one more parent. Only those `among` need be right."""
-        change = self._with_each(parents | 1 << child) - self._with_each(parents)
-        return change[:-1] - float(change[-1])
+    def widen(self, families: Families, largest: float) -> Families:
+        """The families with offers from all columns. Those that help join the shortlists."""
+        if len(self._allowed) <= _SHORTLIST + 1:  # Every column is on every shortlist.
+            return families
+        families = self._with_every_column(families, largest)
+        self._shortlist_offers(families, families["gains"] > 0)
+        # To turn an arc around, its child's other parents have to be joined to its parent.
+        counts = families["count"]
+        kin = np.column_stack([families["child"], families["parents"][:, : counts.max()]])
+        listed = np.arange(kin.shape[1]) <= counts[:, None]
+        records, ones, others = (listed[:, None] & listed[..., None]).nonzero()
+        self._shortlist(kin[records, ones], kin[records, others])
+        return families
 
-    def _with_each(self, columns: int) -> Floats:
-        """f of the set with each column in turn, and last of the set alone."""
-        scores = self._scores.get(columns)
-        if scores is None:
-            cells = math.prod(map(self._rows.sizes.__getitem__, members(columns)))
-            if cells * self._width > _LARGEST_COUNTS:
-                scores = np.full(len(self._prices), np.nan)
-            else:
-                # The rarest column comes first, since only its unusual rows are read.
-                ordered = tuple(sorted(members(columns), key=self._rarity.__getitem__))
-                scores = self._prices * -math.prod(map(self._charged.__getitem__, members(columns)))
-                _kernels.sum_n_log_n(
-                    self._counted(ordered), self._n_log_n, self._rows.offsets, scores
-                )
-            self._scores[columns] = scores
-        return scores
+    def _with_every_column(self, families: Families, largest: float) -> Families:
+        step = max(int(WORTH_THREADS / self._seconds), 1)
+        starts = range(0, len(families), step)
+        jobs = [(families[at : at + step], self._allowed, largest) for at in starts]
+        scored = in_order(self._table.scored, jobs, self._n_jobs, len(jobs) > 1)
+        for at, part in zip(starts, scored, strict=True):
+            families[at : at + step] = part
+        return families
 
-    def _counted(self, columns: tuple[int, ...]) -> Floats:
-        if not columns:
-            return self._totals
-        if columns in self._counts:
-            self._counts.move_to_end(columns)
-            return self._counts[columns]
-        counts = self._rows.counted(columns, self._counted(columns[1:]))
-        self._keep(columns, counts)
-        return counts
+    def _shortlist_offers(self, families: Families, chosen: Flags) -> None:
+        chosen = chosen & (np.arange(MOST_OFFERS) < families["offers"][:, None])
+        self._shortlist(families["child"].repeat(chosen.sum(axis=1)), families["offered"][chosen])
 
-    def _keep(self, columns: tuple[int, ...], counts: Floats) -> None:
-        self._counts[columns] = counts
-        self._kept += counts.size
-        while self._kept > _KEPT_COUNTS:
-            self._kept -= self._counts.popitem(last=False)[1].size
+    def _shortlist(self, ones: NDArray[Any], others: NDArray[Any]) -> None:
+        """Let pairs of columns try each other as parents."""
+        for pairs in (ones, others), (others, ones):
+            self._shortlists[pairs] = self._allowed[pairs]
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The rows and prices as the kernel takes them, to be sent to any worker."""
+
+    arguments: tuple[NDArray[Any], Codes, Floats, Bits, Floats, float, float]
+    rows: int
+    most_counts: int
+
+    def scratch(self) -> tuple[Bits, Codes, Floats, Floats]:
+        masks = np.empty((MOST_MASKS, _words(self.rows)), np.uint64)
+        totals, counts = np.empty((2, self.most_counts))
+        return masks, np.empty(self.rows, np.int32), totals, counts
+
+    def scored(self, families: Families, candidates: Flags, largest: float) -> Families:
+        families = families.copy()
+        families["grown_from"] = 0
+        score_families(families, 0, candidates, largest, *self.arguments, *self.scratch())
+        return families
+
+
+def _renumbered(columns: Sequence[Codes]) -> tuple[Codes, NDArray[np.int64]]:
+    """The columns as one array, without the states that no row has, and how many are left."""
+    codes, states = np.array(columns, np.int32), []
+    for column in codes:
+        tally = np.bincount(column)
+        states.append(np.count_nonzero(tally))
+        if states[-1] < len(tally):
+            column[:] = ((tally > 0).cumsum() - 1)[column]
+    return codes, np.array(states)
+
+
+def _words(rows: int) -> int:
+    """So many words hold a bit for each row, and leave no odd ones for a vector loop to finish."""
+    return -(-rows // 1024) * 16
+
+
+def _marks(codes: Codes, states: NDArray[np.int64]) -> Bits:
+    """For so many states of each column, a bit for each row that has it."""
+    rows, firsts = codes.shape[1], states.cumsum() - states
+    marks = np.zeros((states.sum(), 8 * _words(rows)), np.uint8)
+    narrow = codes.astype(np.uint8)
+    for state in range(states.max()):
+        has = states > state
+        marks[firsts[has] + state, : -(-rows // 8)] = np.packbits(narrow[has] == state, axis=1)
+    return marks.view(np.uint64)

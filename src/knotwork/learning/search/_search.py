@@ -10,10 +10,10 @@ import numpy as np
 from ...progress import progress
 from ...variables import Discrete
 from .._training import Training
-from ..families import Axis, Sample
+from ..families import Axis
 from ._budget import Budget
-from ._climbing import Climber, Scores
 from ._constraints import Constraints
+from ._families import Scores
 from ._splines import SplineScores
 
 _MOST_ROUNDS = 8
@@ -48,16 +48,16 @@ class Search:
         constraints: Constraints,
         criterion: str,
         chance: np.random.Generator,
-        n_jobs: int,
+        n_jobs: int | None,
     ):
-        names = list(training.variables)
         usual = min(4.5 * training.total ** (2 / 9), 36)  # Functions on a parent's axis.
         training = training.at_most(_most_rows(training), chance).with_effective_weights()
         half_log = math.log(max(training.total, 2)) / 2
         # In a short, wide table the price is the logarithm of the number of pairs.
-        self._arc_price = math.log(len(names)) + max(half_log, math.log(len(names)))
+        log_columns = math.log(len(training.variables))
+        arc_price = log_columns + max(half_log, log_columns)
         if criterion != "auto" and not training.has_continuous:
-            self._arc_price = 0.0
+            arc_price = 0.0
         self._constraints = constraints
         self._chance = random.Random(int(chance.integers(1 << 62)))
         self._discrete = not training.has_continuous
@@ -81,14 +81,11 @@ class Search:
 
             price = {"auto": _PARAMETER_PRICE, "aic": 1.0, "bic": half_log}[criterion]
             surcharges = np.maximum(observed, 0.01) ** -_DOUBT
-            counts = CountScores(
-                list(training.columns.values()), training.weights, price, surcharges
+            self._scores = CountScores(
+                training, constraints, self._sizes, price, arc_price, surcharges, n_jobs
             )
-            counts.prepare(n_jobs)
-            self._scores = counts
         else:
-            sample = Sample(axes, training.columns, training.weights)
-            self._scores = SplineScores(sample, names, constraints.allowed, training.rows, n_jobs)
+            self._scores = SplineScores(training, axes, constraints, self._sizes, arc_price, n_jobs)
 
     def best(self, start: Sequence[int], operations: float) -> list[int]:
         """Each variable's set of parents, climbing from `start` if that is within the budget."""
@@ -109,12 +106,12 @@ class Search:
         return 2 * self._per_entry * sum(size**3 for size in self._sizes)
 
     def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
+        from ._climbing import Climber  # Imports Numba.
+
         if self._sketch and tuple(start) == self._constraints.required:
             start = self._sketch()._climbed(start, budget)
         with progress("Searching for arcs") as advance:
-            climber = Climber(
-                self._scores, self._arc_price, self._constraints, start, budget, advance
-            )
+            climber = Climber(self._scores, self._constraints.required, start, budget, advance)
             climber.climb()
             unsettled = (1 << len(start)) - 1
             if self._sketch:  # The start has been shaken: only its changes are new.

@@ -1,82 +1,130 @@
 """Scores of families in a table with continuous columns."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import TooLargeError
+from ...parallel import in_order
 from ...progress import progress
-from .._workers import WORTH_SHARING, each
-from ..families import Sample
+from .._training import Training
+from .._workers import WORTH_THREADS
+from ..families import Axis, Sample
+from ._constraints import Constraints
+from ._families import MOST_OFFERS, Families, parents_in
+from ._screening import rough_ties
 from ._sets import members, set_of
 
-_SHORTLIST = 8
+Family = tuple[int, int]
+"""A child and its set of parents."""
+
+_LONGLIST, _SHORTLIST = 12, 8
 _SECONDS_PER_ROW = 3e-7
 
 
 class SplineScores:
-    """Held-out log-likelihoods. Each takes a pass over the rows, so none is computed twice.
+    """Held-out log-likelihoods, less each arc's price. Each takes a pass over the rows.
 
-    Every pair of columns is scored. Beyond one parent, a child tries only the columns that are
-    most closely tied to it.
+    A child tries as its first parent the columns that a rough measure finds most closely tied to
+    it, and as further parents only the best of those.
     """
 
+    noise = 1e-6
+
     def __init__(
-        self, sample: Sample, names: Sequence[str], allowed: Sequence[int], rows: int, n_jobs: int
+        self,
+        training: Training,
+        axes: Mapping[str, Axis],
+        constraints: Constraints,
+        extents: Sequence[float],
+        arc_price: float,
+        n_jobs: int | None,
     ):
-        self._sample, self._names, self._rows, self._n_jobs = sample, tuple(names), rows, n_jobs
-        self._scores: dict[tuple[int, int], float] = {}
+        self._sample = Sample(axes, training.columns, training.weights)
+        self._names, self._most = tuple(training.variables), constraints.most
+        self._extents, self._arc_price = extents, arc_price
+        self._seconds, self._n_jobs = _SECONDS_PER_ROW * training.rows, n_jobs
+        self._scores: dict[Family, float] = {}
+
+        self._longlists = list(constraints.allowed)
+        if max(among.bit_count() for among in self._longlists) > _LONGLIST:
+            self._longlists = _longlists(rough_ties(training), constraints.allowed)
         batches = [
             [(child, 0), *((child, 1 << parent) for parent in members(among))]
-            for child, among in enumerate(allowed)
+            for child, among in enumerate(self._longlists)
         ]
         with progress("Scoring pairs of columns", len(batches)) as advance:
-            for _ in self._compute(batches, n_jobs):
-                advance(1)
-        self._shortlists: list[int] = []
-        ties = np.array([self.gains(child, 0, among) for child, among in enumerate(allowed)])
+            self._compute(batches, advance)
+        ties = np.full((len(batches), len(batches)), np.nan)
+        for child, among in enumerate(self._longlists):
+            for parent in members(among):
+                ties[child, parent] = self._gain(child, 0, parent)
         ties = np.fmax(ties, ties.T)
-        for child, among in enumerate(allowed):
-            ranked = sorted(members(among), key=(-ties[child]).__getitem__)
-            self._shortlists.append(set_of(ranked[:_SHORTLIST]))
+        self._shortlists = [
+            _closest(own, among, _SHORTLIST)
+            for own, among in zip(ties, self._longlists, strict=True)
+        ]
 
-    def family(self, child: int, parents: int) -> float:
-        """The score of a child with a set of parents."""
-        if (child, parents) not in self._scores:
-            self._scores[child, parents] = _score(self._sample, self._names, [(child, parents)])[0]
-        return self._scores[child, parents]
+    def fill(self, families: Families, first: int, largest: float) -> None:
+        """Score the families from `first` on, and offer parents from the lists."""
+        for family, parents in zip(families[first:], parents_in(families[first:]), strict=True):
+            child = int(family["child"])
+            tried = self._candidates(child, parents, largest)
+            if self._seconds * len(tried) >= WORTH_THREADS:
+                wider = [(child, parents | 1 << added) for added in tried]
+                self._compute([[one] for one in wider if one not in self._scores])
+            gains = np.array([self._gain(child, parents, added) for added in tried])
+            best = (-gains).argsort(kind="stable")[:MOST_OFFERS]
+            family["score"] = self._score(child, parents) - self._arc_price * parents.bit_count()
+            family["offers"] = len(best)
+            family["offered"][: len(best)] = np.array(tried)[best]
+            family["gains"][: len(best)] = gains[best] - self._arc_price
 
-    def gains(self, child: int, parents: int, among: int) -> NDArray[np.float64]:
-        """What each column would add as one more parent: NaN for those that are not tried."""
-        tried = members(among & self._shortlists[child] if parents else among)
-        if parents.bit_count() > 1:
-            tried = tuple(added for added in tried if self._may_help(child, parents, added))
-        families = [(child, parents | 1 << added) for added in tried]
-        if unknown := [[family] for family in families if family not in self._scores]:
-            long = _SECONDS_PER_ROW * self._rows * len(unknown) >= WORTH_SHARING
-            list(self._compute(unknown, self._n_jobs if long else 1))
-        gains: NDArray[np.float64] = np.full(len(self._names), np.nan)
-        gains[list(tried)] = [self._scores[family] for family in families]
-        return gains - self.family(child, parents)
+    def widen(self, families: Families, largest: float) -> Families:
+        """The families as they are, since more offers would cost too much."""
+        return families
+
+    def _candidates(self, child: int, parents: int, largest: float) -> list[int]:
+        if parents.bit_count() >= self._most[child]:
+            return []
+        among = self._shortlists[child] if parents else self._longlists[child]
+        room = largest / math.prod(self._extents[at] for at in members(parents | 1 << child))
+        return [
+            added
+            for added in members(among & ~parents)
+            if self._extents[added] <= room
+            and (parents.bit_count() < 2 or self._may_help(child, parents, added))
+        ]
 
     def _may_help(self, child: int, parents: int, added: int) -> bool:
         """False if the column is of no use even beside all but one of the parents."""
         rests = [parents ^ 1 << dropped for dropped in members(parents)]
         rests.sort(key=lambda rest: (child, rest | 1 << added) not in self._scores)
-        return all(
-            self.family(child, rest | 1 << added) > self.family(child, rest) for rest in rests
-        )
+        return all(self._gain(child, rest, added) > 0 for rest in rests)
 
-    def _compute(self, batches: list[list[tuple[int, int]]], n_jobs: int) -> Iterator[None]:
+    def _gain(self, child: int, parents: int, added: int) -> float:
+        return self._score(child, parents | 1 << added) - self._score(child, parents)
+
+    def _score(self, child: int, parents: int) -> float:
+        if (child, parents) not in self._scores:
+            (self._scores[child, parents],) = _scores(self._sample, self._names, [(child, parents)])
+        return self._scores[child, parents]
+
+    def _compute(
+        self, batches: list[list[Family]], advance: Callable[[float], None] = lambda amount: None
+    ) -> None:
+        """Score batches of families ahead of their use, on all workers."""
         jobs = [(self._sample, self._names, batch) for batch in batches]
-        seconds = _SECONDS_PER_ROW * self._rows * sum(map(len, batches))
-        for batch, scores in zip(batches, each(_score, jobs, n_jobs, seconds), strict=True):
+        worth_threads = self._seconds * sum(map(len, batches)) >= WORTH_THREADS
+        results = in_order(_scores, jobs, self._n_jobs, worth_threads)
+        for batch, scores in zip(batches, results, strict=True):
             self._scores.update(zip(batch, scores, strict=True))
-            yield
+            advance(1)
 
 
-def _score(sample: Sample, names: Sequence[str], families: list[tuple[int, int]]) -> list[float]:
+def _scores(sample: Sample, names: Sequence[str], families: list[Family]) -> list[float]:
     scores = []
     for child, parents in families:
         try:
@@ -84,3 +132,16 @@ def _score(sample: Sample, names: Sequence[str], families: list[tuple[int, int]]
         except TooLargeError:
             scores.append(np.nan)
     return scores
+
+
+def _longlists(ties: NDArray[np.float64], allowed: Sequence[int]) -> list[int]:
+    """Each child's closest columns, and all whose tie to it was not measured."""
+    return [
+        _closest(own, among, _LONGLIST) | among & set_of(np.isnan(own).nonzero()[0].tolist())
+        for own, among in zip(ties, allowed, strict=True)
+    ]
+
+
+def _closest(ties: NDArray[np.float64], among: int, count: int) -> int:
+    columns = np.array(members(among), np.intp)
+    return set_of(columns[(-ties[columns]).argsort(kind="stable")[:count]].tolist())

@@ -1,0 +1,107 @@
+"""Arcs and conditionals for complete rows, within the budget for inference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ._gaps import without_barren
+from ._parameters import Fitted, Fitter
+from ._training import Columns, Training
+from .families import Axis, Options
+from .search import Constraints, Search
+
+_MOST_COARSENING = 16.0  # What half as many intervals on every axis save.
+
+
+class Chooser:
+    """Chooses a network for one completion of a table after another, each time from the last arcs.
+
+    Over the budget, a network gives up width first, and then resolution.
+    """
+
+    def __init__(
+        self,
+        training: Training,
+        guess: Columns | None,
+        constraints: Constraints,
+        options: Options,
+        budget: float,
+        chance: np.random.Generator,
+        n_jobs: int | None,
+    ):
+        self._constraints, self._options, self._budget = constraints, options, budget
+        self._chance, self._n_jobs = chance, n_jobs
+        self._parents: Sequence[int] = constraints.required
+        self._axes = self._scoring_axes = _axes(training, guess, options)
+        if constraints.leave_a_choice and not options.automatic:
+            # Unsmoothed splines would take every parent.
+            automatic = replace(options, smoothing=None, criterion="auto")
+            self._scoring_axes = _axes(training.with_effective_weights(), guess, automatic)
+
+    def discrete_arcs(self, training: Training) -> list[tuple[str, str]]:
+        """The arcs for a discrete table without gaps, which need no fit to meet the budget."""
+        found = self._search(training, training.columns, False).best(self._parents, self._budget)
+        families = self._constraints.named(found).items()
+        return [(parent, child) for child, parents in families for parent in parents]
+
+    def chosen(self, cases: Training, columns: Columns, doubting: bool = False) -> Fitted:
+        """The network for `columns`, which complete the cases.
+
+        With `doubting`, an arc has to gain more where more of its cells were drawn.
+        """
+        least = allowed = self._budget
+        if self._constraints.leave_a_choice:
+            search = self._search(cases, columns, doubting)
+            if self._axes:  # Below a width of two, coarser knots lose less than fewer arcs would.
+                least = min(search.narrow, _MOST_COARSENING * self._budget)
+                allowed = max(self._budget, least)
+            self._parents = search.best(self._parents, allowed)
+
+        rows = without_barren(cases, columns, self._constraints.named(self._parents))
+        fitter = Fitter(rows, self._axes, self._options, self._n_jobs)
+        fit = fitter.fitted(self._constraints.named(self._parents))
+        if not self._axes:
+            return fit
+        while fit.operations > self._budget and allowed > least:
+            fair = min(allowed, 2 * search.operations(self._parents))
+            allowed = max(0.8 * fair * self._budget / fit.operations, least)
+            self._parents = search.best(self._parents, allowed)
+            fit = fitter.fitted(self._constraints.named(self._parents))
+        return self._coarsened(fit, fitter)
+
+    def _search(self, cases: Training, columns: Columns, doubting: bool) -> Search:
+        observed = [1 - doubting * cases.gaps.get(name, 0) / cases.rows for name in columns]
+        return Search(
+            replace(cases, columns=columns),
+            observed,
+            self._scoring_axes,
+            self._constraints,
+            self._options.criterion,
+            self._chance,
+            self._n_jobs,
+        )
+
+    def _coarsened(self, fit: Fitted, fitter: Fitter) -> Fitted:
+        """The same arcs on fewer knots, until they meet the budget or that stops helping."""
+        while fit.operations > self._budget:
+            bases = (b for c in fit.network.conditionals.values() for b in c.bases.values())
+            finest = max(len(basis.knots) - 1 for basis in bases)
+            share = 0.9 * max(self._budget / fit.operations, 1 / _MOST_COARSENING) ** 0.25
+            parents = self._constraints.named(self._parents)
+            coarser = fitter.fitted(parents, max(int(finest * share), 2))
+            if coarser.operations > 0.95 * fit.operations:
+                break  # The knots are fixed, or the cost lies in discrete variables.
+            fit = coarser
+        return fit
+
+
+def _axes(training: Training, guess: Columns | None, options: Options) -> Mapping[str, Axis]:
+    """None for a discrete table. Knots come from the observed values, if there are any."""
+    if not training.has_continuous:
+        return {}
+    axes = {}
+    for name, variable in training.variables.items():
+        source = guess if guess and training.is_empty(name) else training.columns
+        axes[name] = Axis(variable, source[name], options, training.weights)
+    return axes
