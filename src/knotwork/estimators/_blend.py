@@ -57,7 +57,7 @@ class Blend:
 
 
 class _Ridge:
-    """A linear model for each fold and one for all the rows, constant beyond the features' range."""
+    """A linear model for each fold and for all the rows, constant beyond the features' range."""
 
     def __init__(self, matrix: Floats, target: Floats, folds: Folds):
         low, first, third, high = np.quantile(matrix, [0, 0.02, 0.98, 1], axis=1)[:, :, None]

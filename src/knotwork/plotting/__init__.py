@@ -3,6 +3,8 @@
 Importing this loads neither Matplotlib nor Graphviz: each is loaded by the first picture to use it.
 """
 
+from typing import TYPE_CHECKING
+
 from ._cliques import plot_clique_tree
 from ._conditionals import plot_conditional
 from ._curves import span
@@ -12,12 +14,30 @@ from ._files import save
 from ._layout import require_drawable
 from ._network import plot_network
 from ._notebook import network_html, posterior_html
+from ._style import INK, MUTED
+from ._text import one_line, text_width
+
+if TYPE_CHECKING:
+    from ._canvas import Canvas
+else:
+
+    def __getattr__(name):
+        if name != "Canvas":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._canvas import Canvas  # It loads Matplotlib.
+
+        return Canvas
+
 
 __all__ = [
+    "INK",
+    "MUTED",
+    "Canvas",
     "Card",
     "Diagram",
     "diagram_of",
     "network_html",
+    "one_line",
     "plot_categorical",
     "plot_clique_tree",
     "plot_conditional",
@@ -28,4 +48,5 @@ __all__ = [
     "require_drawable",
     "save",
     "span",
+    "text_width",
 ]

@@ -16,7 +16,7 @@ TITLE_SIZE, LABEL_SIZE = 13, 11
 NUMBER = 42  # The column of percentages.
 
 _MOST_ROWS = 10  # More states than this are drawn as columns, with no room for their labels.
-_LEAST_TRACK, _CHART_WIDTH, _WIDEST_LABEL, _WIDEST = 46, 184, 112, 240
+_LEAST_TRACK, _CHART_WIDTH, _WIDEST_LABEL, _WIDEST = 60, 184, 112, 240
 
 
 class Card(NamedTuple):

@@ -132,7 +132,7 @@ def plot_joint_density(joint: JointDensity, ax: "Axes | None" = None) -> "Axes":
     x, _ = outline(joint.marginal(first), ends, 200)
     heights = np.zeros((len(values), len(x)))
     for row in np.flatnonzero(weights):
-        along = joint._posterior.given({second.name: values[row]})[first.name]
+        along = joint.posterior.given({second.name: values[row]})[first.name]
         heights[row] = weights[row] * outline(along, ends, 200)[1]
     if isinstance(second, Discrete):
         return plot_curves(first.name, x, heights.T, second.name, values, ax)

@@ -1,31 +1,24 @@
-"""The choice of a layout for boxes and links: the one that is easiest to read on a page."""
+"""Which of Graphviz's layouts of some boxes and links is the easiest to read on a page."""
 
-import itertools
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from graphlib import TopologicalSorter
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import TooLargeError
-from ._geometry import ARROW, Layout, Link, Route, Size, framed
-from ._graphviz import BACKWARDS, dot
+from ._geometry import Layout, Link, Size
+from ._graphviz import in_grid, in_layers
+from ._layers import Plan, depths, plans
 
 MOST_BOXES, MOST_LINKS = 2_000, 5_000
 
 _SHAPE = 1.5  # The width over the height of a page or a screen.
 _SCREEN = 1100  # Nothing is gained by a page narrower than this.
-_FEW = 80  # So few boxes are laid out in a moment, and more ways are worth trying.
-_THREAD = 0.03  # A layout that fills less of its page than this shows as a mere line.
+_THREAD = 25  # A drawing so many times longer than it is wide shows as a mere line.
 
-# Plain layers read best. They are folded only if they fill less than this share of a page, and
-# folding makes them this many times better otherwise.
-_FILLED, _FOLDING = 0.55, 1.15
-
-# The time of a layered layout grows quickly with the number of layers that the links cross in all.
-_THOROUGH, _LAYERED = 1_500, 6_000
+# A layered layout's time grows quickly with the layers that its links span in all: its work.
+_MOST_SPANNED = 6_000
+_WORK, _WORK_OF_A_RUN = 1_300, 50
 
 
 def require_drawable(boxes: int, links: int = 0) -> None:
@@ -41,116 +34,54 @@ def require_drawable(boxes: int, links: int = 0) -> None:
 def lay_out(
     sizes: Sequence[Size], links: Sequence[Link], arrows: bool = True, gap: float = 36
 ) -> Layout:
-    """The layered layout that best fills a page. The links must form no directed cycle.
+    """The layout that best fills a page. The links must form no directed cycle.
 
-    A wide graph may have its leaves staggered, and a deep one its layers folded together. One that
-    is too tangled or too wide for layers is set in a grid. `gap` is the space between layers.
+    A wide graph may have its layers split, and a deep one may have them merged. One that is too
+    tangled or too wide for layers is set in a grid. `gap` is the space between layers.
     """
     require_drawable(len(sizes), len(links))
-    layers = _layers(len(sizes), links)
-    crossed = sum(layers[end] - layers[start] for start, end in links)
-    if crossed > _LAYERED or not links:
-        return _grid(sizes, links, layers, arrows, gap)
-    options: dict[str, Any] = {"ranksep": gap / 72, "pack": 12}
-    if crossed > _THOROUGH:
-        options |= {"nslimit": 2, "nslimit1": 2, "mclimit": 0.3, "splines": "line"}
-
-    def best(plans: Iterable[Sequence[int]], apart: float) -> Layout:
-        layouts = (
-            dot(sizes, links, lengths, arrows, rankdir=way, nodesep=apart / 72, **options)
-            for lengths in dict.fromkeys(map(tuple, plans))
-            for way in ("TB", "LR")
-        )
-        return min(layouts, key=_effort)
-
-    plain = best([[1] * len(links), _staggered(links)], apart=18)
-    chosen = plain
-    if crossed <= _THOROUGH and _filled(plain) < _FILLED:
-        plans = [_folded(links, layers, math.isqrt(max(layers) + 1), winding=True)]
-        if len(sizes) <= _FEW:
-            plans += [_folded(links, layers, n, by) for n in (1.3, 1.5, 2, 3) for by in (0, 1)]
-        folded = best(plans, apart=gap)  # A link within a layer needs room to be seen.
-        chosen = folded if _FOLDING * _effort(folded) < _effort(plain) else plain
-    return chosen if _filled(chosen) > _THREAD else _grid(sizes, links, layers, arrows, gap)
+    layers = depths(len(sizes), links)
+    if chosen := _worth_trying(sizes, links, layers, gap):
+        layouts = [(in_layers(sizes, links, plan, arrows, gap), plan) for plan in chosen]
+        return min(layouts, key=lambda tried: _effort(tried[0]) * _handicap(tried[1]))[0]
+    width, height = np.mean(sizes, axis=0) + gap
+    columns = math.ceil(math.sqrt(len(sizes) * _SHAPE * height / width))
+    return in_grid(sizes, links, layers, columns, arrows, gap)
 
 
-def _filled(layout: Layout) -> float:
-    return layout.width * layout.height * _SHAPE / _page_width(layout) ** 2
+def _worth_trying(
+    sizes: Sequence[Size], links: Sequence[Link], layers: list[int], gap: float
+) -> list[Plan]:
+    """The plans that promise the smallest page, as many as can be laid out in a moment."""
+    ranked: list[tuple[float, int, Plan]] = []
+    for plan in plans(layers, links) if links else ():
+        extent, spanned = plan.extent(sizes, links, gap), sum(plan.spans(links))
+        if spanned <= _MOST_SPANNED / (1 if plan.plain else 2) and (
+            max(extent) < _THREAD * min(extent) or max(extent) < _SCREEN
+        ):
+            ranked.append((max(_page_width(*extent), _SCREEN) * _handicap(plan), spanned, plan))
+    ranked.sort()
+    ranked[1:] = sorted(ranked[1:], key=lambda entry: not entry[2].plain)  # Promises can mislead.
+    chosen, left = list[Plan](), _WORK
+    for _, spanned, plan in ranked:
+        left -= _WORK_OF_A_RUN + max(spanned, len(links))
+        if plan not in chosen and (left > 0 or not chosen):
+            chosen.append(plan)
+    return chosen
 
 
-def _page_width(layout: Layout) -> float:
-    """The width of the smallest page that holds a layout."""
-    return max(layout.width, _SHAPE * layout.height)
+def _handicap(plan: Plan) -> float:
+    """Plain layers read best, so another plan must be clearly better otherwise."""
+    return 1.0 if plan.plain else 1.15
+
+
+def _page_width(width: float, height: float) -> float:
+    """The width of the smallest page that holds a drawing."""
+    return max(width, _SHAPE * height)
 
 
 def _effort(layout: Layout) -> float:
     """How hard a layout is to read: by how much it must shrink, and by the length of its lines."""
-    page = _page_width(layout)
+    page = _page_width(layout.width, layout.height)
     ink = sum(np.hypot(*np.diff(route.curve, axis=0).T).sum() for route in layout.routes)
     return float(max(page, _SCREEN) * (page + ink) ** 0.5)
-
-
-def _layers(count: int, links: Sequence[Link]) -> list[int]:
-    """Each box's depth below its parents. One with no parents lies just above its first child."""
-    parents: dict[int, list[int]] = {box: [] for box in range(count)}
-    for start, end in links:
-        parents[end].append(start)
-    layers = [0] * count
-    for box in TopologicalSorter(parents).static_order():
-        layers[box] = max((layers[parent] + 1 for parent in parents[box]), default=0)
-    for start, end in sorted(links, key=lambda link: -layers[link[1]]):
-        if not parents[start]:
-            layers[start] = layers[end] - 1
-    return layers
-
-
-def _folded(
-    links: Sequence[Link],
-    layers: Sequence[int],
-    folds: float,
-    shift: int = 0,
-    winding: bool = False,
-) -> list[int]:
-    """The least layers that each link spans, if so many layers of a deep graph become one.
-
-    With `winding`, every other layer runs backwards, so that a long chain goes to and fro.
-    """
-    merged = [(layer + shift) // folds for layer in layers]
-    within = [BACKWARDS if winding and layer % 2 else 0 for layer in merged]
-    return [1 if merged[end] > merged[start] else within[start] for start, end in links]
-
-
-def _staggered(links: Sequence[Link]) -> list[int]:
-    """The least layers that each link spans, so that a wide fan of leaves takes several rows."""
-    starts, ends = Counter(start for start, _ in links), Counter(end for _, end in links)
-    fans = defaultdict(list)
-    for place, (start, end) in enumerate(links):
-        if end not in starts:
-            fans[start, "below"].append(place)
-        elif start not in ends and starts[start] == 1:
-            fans[end, "above"].append(place)
-    lengths = [1] * len(links)
-    for fan in fans.values():
-        rows = min(len(fan) // 4, 2 * math.isqrt(len(fan)), _THOROUGH // len(links))
-        for place, length in zip(fan, itertools.cycle(range(1, rows + 1)), strict=False):
-            lengths[place] = length
-    return lengths
-
-
-def _grid(
-    sizes: Sequence[Size], links: Sequence[Link], layers: Sequence[int], arrows: bool, gap: float
-) -> Layout:
-    """The boxes in rows, layer after layer, joined by straight lines."""
-    halves = np.array(sizes) / 2
-    cell = 2 * halves.max(axis=0) + gap
-    columns = math.ceil(math.sqrt(len(sizes) * _SHAPE * cell[1] / cell[0]))
-    places = np.argsort(layers, kind="stable").argsort()
-    centres = np.column_stack([places % columns, places // columns]) * cell
-    routes = []
-    for start, end in links:
-        way = centres[end] - centres[start]
-        way /= np.hypot(*way)
-        tail = centres[start] + way / np.abs(way / halves[start]).max()
-        tip = centres[end] - way / np.abs(way / halves[end]).max()
-        routes.append(Route(np.linspace(tail, tip - arrows * ARROW * way, 4), tip))
-    return framed(centres, sizes, routes)
