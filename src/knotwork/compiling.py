@@ -1,6 +1,8 @@
 """The one place that holds Numba's options. Importing it imports Numba, so do that late."""
 
+import hashlib
 import logging
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -50,6 +52,16 @@ class _Places(CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnly)
 
 
+@cache
+def _stamps(module: str) -> frozenset[tuple[str, bytes]]:
+    """A digest of one of our modules, and of each from which it has a function or a class."""
+    namespace = vars(sys.modules[module])
+    sources = {getattr(value, "__module__", "") for value in namespace.values() if callable(value)}
+    others = [name for name in sources - {module} if str(name).startswith("knotwork.")]
+    digest = hashlib.sha256(Path(namespace["__file__"]).read_bytes()).digest()
+    return frozenset([(module, digest)]).union(*map(_stamps, others))
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, which here loads a kernel without setting up the compiler.
 
@@ -58,6 +70,11 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """
 
     _impl_class = _Places
+
+    def __init__(self, function: Callable[..., Any]):
+        super().__init__(function)
+        # Numba looks at a kernel's own file alone, but its callees and layouts are in others.
+        self._cache_file._source_stamp = _stamps(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
@@ -78,16 +95,13 @@ def _compile(function: Function, **options: Any) -> Function:
         nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True, **options
     )(function)
     # Numba raises this for a function with no source file. Each process then compiles for itself.
-    with suppress(RuntimeError):
+    with suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     return cast("Function", compiled)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function at its first call, and keep the machine code on disk.
-
-    Kernels that call each other live in one file, because the cache goes stale across files.
-    """
+    """Compile a function at its first call, and keep the machine code on disk."""
     return _compile(function)
 
 

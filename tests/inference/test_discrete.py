@@ -105,7 +105,7 @@ def test_large_steps_match_einsum(seed):
         scope = [variables[k] for k in rng.permutation(8)[: rng.integers(2, 4)]]
         shape = tuple(map(len, scope))
         factors.append(kw.Factor(scope, rng.random(shape) * (rng.random(shape) > 0.1)))
-    with patch("knotwork.inference._executing._LARGE_STEP", 1 << 12):
+    with patch("knotwork.inference.running._threads.LARGE_STEP", 1 << 12):
         marginals = replanning(kw.MarkovNetwork(factors)).query().marginals()
     operands = [x for f in factors for x in (f.values, [variables.index(v) for v in f.variables])]
     for name, found in marginals.items():

@@ -216,7 +216,7 @@ def test_barren_variables_do_not_make_marginals_intractable():
 
 
 def test_large_steps_give_the_same_answer_on_threads(monkeypatch):
-    monkeypatch.setattr("knotwork.inference._executing._LARGE_STEP", 1 << 16)
+    monkeypatch.setattr("knotwork.inference.running._threads.LARGE_STEP", 1 << 16)
     answers = []
     for threads in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
@@ -240,7 +240,7 @@ def test_one_network_answers_many_threads():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_answers(monkeypatch):
-    monkeypatch.setattr("knotwork.inference._executing._LARGE_STEP", 1 << 16)
+    monkeypatch.setattr("knotwork.inference.running._threads.LARGE_STEP", 1 << 16)
     net = grid(5, states=12)
     expected = net.query().log_evidence
     context = multiprocessing.get_context("fork")

@@ -183,7 +183,7 @@ def test_tiny_units_do_not_underflow():
 def test_steps_cut_among_threads_give_the_same_densities(seed):
     _, net, evidence = case(seed)
     whole = net.query(evidence).marginals()
-    with patch("knotwork.inference._executing._LARGE_STEP", 8):
+    with patch("knotwork.inference.running._threads.LARGE_STEP", 8):
         cut = kw.BayesianNetwork(net.conditionals).query(evidence).marginals()
     for name, found in cut.items():
         field = "weights" if isinstance(found, kw.Density) else "probabilities"

@@ -180,7 +180,7 @@ def test_a_costly_batch_is_run_in_portions_with_the_same_answers(monkeypatch):
     net = random_hybrid(np.random.default_rng(1))
     table = with_gaps(net, 500, seed=1)
     whole = net.log_likelihood(table), net.impute(table, "draw")
-    monkeypatch.setattr("knotwork.inference._executing._PART", 100)
+    monkeypatch.setattr("knotwork.inference.running._threads.PART", 100)
     assert_array_equal(net.log_likelihood(table), whole[0])
     pd.testing.assert_frame_equal(net.impute(table, "draw"), whole[1])
 

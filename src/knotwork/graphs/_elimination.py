@@ -39,7 +39,7 @@ class Hypergraphs(NamedTuple):
     """Graph g has the vertices from `vertex_starts[g]` and the scopes from `scope_starts[g]`.
 
     Scope s lists its vertices, numbered within its graph, from `members[member_starts[s]]`. Each
-    vertex has a size, and a stage, 0 or 1: all of stage 0 are eliminated first.
+    vertex has a size, and a stage from 0: all of one stage are eliminated before any of the next.
 
     A vertex may be tied to a partner, or to -1, by a banded matrix with only a `density` of its
     entries positive. Eliminating either of the two first then costs that share of its clique.

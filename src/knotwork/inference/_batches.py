@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from ._engine import Engine
-from ._executing import Solution, solve
 from ._findings import Findings
 from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Floats, Ints, Selection
 from ._planner import PLANNING_A_LEAF
-from ._planning import Draft, Plan, choose, request, slots_for
-from ._wiring import Request
+from .planning import Draft, Plan, Request, choose, request, slots_for
+from .running import Solution, solve
 
 _CELLS = 1 << 21  # In one part of a table.
 _ENTRIES = 1 << 31  # A row with gaps can cost as much as all the network's tables.

@@ -24,20 +24,21 @@ Records: TypeAlias = Any
 """A structured array, or one of its rows. Kernels read the fields as attributes."""
 
 
-def _record(fields: str) -> np.dtype[np.void]:
+def record(fields: str) -> np.dtype[np.void]:
+    """The type of a structured array of integers, from the names of its fields."""
     return np.dtype([(field, np.int64) for field in fields.split()])
 
 
 # `size` counts states or pieces. `weights` is where its entries start in `Given.weights`, and
 # `column` is its place in `Given.fractions`, or -1 if it is discrete.
-VARIABLE = _record("size weights column use_start use_stop")
+VARIABLE = record("size weights column use_start use_stop")
 
 # The positive entries lie between 2**low and 2**high, and `zeros` says if any is not positive.
 # `child` is -1 in a Markov network.
-FACTOR = _record("start axis_start axis_stop child low high zeros")
+FACTOR = record("start axis_start axis_stop child low high zeros")
 
 # `order` is 0 on a discrete axis. Otherwise `band` and `first` locate its basis.
-AXIS = _record("variable size stride order band first")
+AXIS = record("variable size stride order band first")
 
 
 class Model(NamedTuple):
@@ -79,32 +80,35 @@ ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT, PACKED_BAND = range(8)
 
 # `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit
 # k of `free` says that its axis k is unobserved. `terms` belongs to the last wire. `belief` is the
-# tensor of the leaf's posterior, or -1 for none.
-LEAF = _record("kind source start free terms wanted belief dim_start dim_stop")
+# tensor of the leaf's posterior, or -1 for none. Unless it `varies`, all rows share it.
+LEAF = record("kind source start free terms wanted varies belief dim_start dim_stop")
 
 # A wire is an unobserved variable v or, where `variable` is -1 - v, the index of a basis on it.
-WIRE = _record("size variable degree")
+# One of size 0 stands for the rows: it is there to be ordered, and no tensor has an axis for it.
+WIRE = record("size variable degree")
 
 # `out`, `a` and `b` are tensors. Each has its strides in one column of `dims`, or its offsets in
 # one row of `triples`: a reverse step is a forward step with these roles exchanged.
 #
 # A step that sums over a band's index has its loop over the pieces apart, in dims[stop]. On piece
 # p the index starts at firsts[first + p], which moves the tensor of role `shifted` by `shift` each.
-STEP = _record(
+STEP = record(
     "out a b out_role a_role b_role start stop sparse operations bits kind first shifted shift"
 )
-# JOIN multiplies two numbers from independent parts, and BELIEF a leaf and its derivative.
-SUM, MAX, JOIN, BELIEF = range(4)
+# JOIN multiplies two numbers from independent parts.
+SUM, MAX, JOIN = range(3)
 
 # Only one in `sparseness` entries of a band is positive, and steps skip the others.
-TENSOR = _record("start size sparseness")
+TENSOR = record("start size sparseness varies")
 
 # Tensors are numbered within a problem: its leaves, then one for each step. The last of the
-# `forward` steps gives the probability of the evidence. `block` rows run side by side.
-PROBLEM = _record(
+# `forward` steps gives the probability of the evidence. `block` rows run side by side. One row
+# takes `work` entries, of which the first `shared` hold the tensors that do not vary.
+PROBLEM = record(
     "leaf_start leaf_stop step_start step_stop tensor_start row_start row_stop forward work "
-    "operations block"
+    "shared operations block"
 )
+MOST_BLOCK = 64
 
 
 class Tape(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..memory import require_memory
-from ._executing import Answering
 from ._findings import Pattern
 from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Selection
-from ._planning import Draft, choose, request, slots_for
+from .planning import Draft, choose, request, slots_for
+from .running import Answering
 
 _CACHE_BYTES = 128 << 20
 
@@ -80,7 +80,7 @@ class Planner:
         flat = self.flat
         weighted, targets = flat.flags(observable), flat.flags(wanted)
         selection = choose(flat, flat.given.codes, weighted | targets, closed=True)
-        asked = request(flat, weighted=weighted, wanted=targets)
+        asked = request(flat, weighted=weighted, changing=weighted, wanted=targets)
         draft = Draft(flat, selection, asked, quick=True)
         if draft.cost > _WORTH_THINNING:
             return None
@@ -98,7 +98,7 @@ class Planner:
         """For the probability of the evidence alone."""
         codes, soft = self._unpack(pattern)
         selection = choose(self.flat, codes, soft, closed=True)
-        plan = self._draft(selection, weighted=soft).record()
+        plan = self._draft(selection, soft).record()
         return Answering(self.flat, [plan], np.zeros(1, dtype=np.int64), True)
 
     @_remembered
@@ -119,7 +119,7 @@ class Planner:
     ) -> list[tuple[Draft, Flags]]:
         """Drafts that between them give the wanted marginals, each with the ones that it gives."""
         selection = choose(self.flat, codes, soft | wanted, wanted, closed=everything)
-        whole = self._draft(selection, weighted=soft, wanted=wanted)
+        whole = self._draft(selection, soft, wanted=wanted)
         if everything and self.flat.directed and whole.cost > 10 * _planning(whole):
             return self._by_leaf(codes, soft, wanted, whole) or [(whole, wanted)]
         return [(whole, wanted)]
@@ -141,7 +141,7 @@ class Planner:
             selection = choose(self.flat, codes, soft | seeds, seeds)
             own = left & self.flat.flags(selection.hidden[: selection.starts[-1, 1]])
             if own.any():
-                drafts.append((self._draft(selection, weighted=soft, wanted=own), own))
+                drafts.append((self._draft(selection, soft, wanted=own), own))
                 budget -= drafts[-1][0].cost
                 left = left & ~own
                 if drafts[-1][0].cost > _OUT_OF_REACH:  # Refuse now, not after every other leaf.
@@ -159,7 +159,7 @@ class Planner:
         codes, soft = self._unpack(pattern)
         members = flat.flags([number for group in groups for number in group])
         selection = choose(flat, codes, soft | members, members)
-        draft = self._draft(selection, weighted=soft, probes=groups)
+        draft = self._draft(selection, soft, probes=groups)
         slots = slots_for(flat, flat.flags(), draft.degrees(), sizes)
         return Answering(flat, [draft.record()], slots, False)
 
@@ -170,7 +170,7 @@ class Planner:
         targets = self.flat.flags(maximised)
         selection = choose(self.flat, codes, soft | targets, closed=True)
         weighted = soft | targets if maximised else self.flat.flags(slice(None))
-        plan = self._draft(selection, weighted=weighted, maximised=targets).record()
+        plan = self._draft(selection, soft, weighted=weighted, maximised=targets).record()
         return Answering(self.flat, [plan], np.zeros(1, dtype=np.int64), True)
 
     def _unpack(self, pattern: Pattern) -> tuple[Codes, Flags]:
@@ -180,19 +180,24 @@ class Planner:
     def _draft(
         self,
         selection: Selection,
-        weighted: Flags,
+        soft: Flags,
+        weighted: Flags | None = None,
         wanted: Flags | None = None,
         maximised: Flags | None = None,
         probes: Sequence[Sequence[int]] = (),
     ) -> Draft:
+        # Continuous evidence tends to come in a few patterns, with many values.
+        reused = bool(self.flat.lines)
         asked = request(
-            self.flat, weighted=weighted, wanted=wanted, maximised=maximised, probes=probes
+            self.flat,
+            weighted=soft if weighted is None else weighted,
+            changing=soft if reused else None,
+            wanted=wanted,
+            maximised=maximised,
+            probes=probes,
         )
-        if (
-            self.flat.lines
-        ):  # Continuous evidence tends to come in a few patterns, with many values.
-            return Draft(self.flat, selection, asked, quick=True).improved()
-        return Draft(self.flat, selection, asked)
+        draft = Draft(self.flat, selection, asked, quick=reused)
+        return draft.improved() if reused else draft
 
 
 def _planning(draft: Draft) -> int:

@@ -16,7 +16,7 @@ from ._findings import Findings
 from ._joint_density import JointDensity
 
 if TYPE_CHECKING:
-    from ._executing import Answering, Solution
+    from .running import Answering, Solution
 
 _LOOKS = 3  # After this many separate marginals, see whether all at once would be cheaper.
 _LOOK = 300_000  # What planning and running one of them costs, in operations, at the least.

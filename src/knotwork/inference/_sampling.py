@@ -12,12 +12,12 @@ from ..parallel import in_order
 from ..variables import Discrete, gaps_in
 from ._batches import component_plans, parts_of
 from ._engine import Engine
-from ._executing import Drawn, draw
 from ._findings import Findings
 from ._flat import FlatNetwork
 from ._layout import Codes, Flags, Floats
 from ._picking import pick
-from ._planning import choose, request
+from .planning import choose, request
+from .running import Drawn, draw
 
 _CHUNK_ROWS, _CHUNK_CELLS = 1 << 16, 1 << 22
 _CHUNKS_A_WAVE = 16  # Drawn before any is handed on, which bounds the memory of a stream.

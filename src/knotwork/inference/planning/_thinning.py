@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import kernel, subroutine
-from ._layout import CONSTANT, TABLE, Floats, Ints, Tape
+from ...compiling import kernel
+from .._layout import CONSTANT, TABLE, Floats, Tape
+from .._odometer import turn
 
 _POSITIVE, _USED = 1, 2
 
@@ -25,7 +26,7 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
     marks = np.zeros(starts[-1], np.int32)
     room = 8 * most  # Most triples that can be positive turn out not to reach the result.
     values, found = np.empty(starts[len(leaves)]), np.empty((3, room), np.uint32)
-    wheel, at = np.zeros(256, np.int64), np.zeros(3, np.int64)
+    wheel, at = np.zeros(256, np.int64), (0, 0, 0)
 
     for t in range(len(leaves)):
         leaf = leaves[t]
@@ -33,7 +34,7 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
             values[entry] = 1.0
             if leaf.kind == TABLE:
                 values[entry] = tables[leaf.start + at[1]]
-                _turn(dims[leaf.dim_start : leaf.dim_stop], wheel, at)
+                at, _ = turn(dims[leaf.dim_start : leaf.dim_stop], wheel, at)
             marks[entry] = _POSITIVE if values[entry] > 0 else 0
 
     ends = np.zeros(len(steps) + 1, np.int64)
@@ -42,14 +43,14 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
         step = steps[s]
         out, a, b = starts[step.out], starts[step.a], starts[step.b]
         own = dims[step.start : step.stop]
-        for _ in range(step.operations):
+        for _product in range(step.operations):
             if marks[a + at[1]] and marks[b + at[2]]:
                 if count == room:
                     return False, found, values
                 marks[out + at[0]] = _POSITIVE
                 found[0, count], found[1, count], found[2, count] = at[0], at[1], at[2]
                 count += 1
-            _turn(own, wheel, at)
+            at, _ = turn(own, wheel, at)
         ends[s + 1] = count
 
     marks[-1] = _USED
@@ -93,17 +94,3 @@ def thin(tape: Tape, tables: Floats, most: int) -> tuple[bool, NDArray[np.uint32
                 count += 1
         step.stop, step.operations, step.sparse = count, count - step.start, 1
     return True, triples, values[:entries]
-
-
-@subroutine
-def _turn(dims: Ints, wheel: Ints, at: Ints) -> None:
-    """Advance an odometer and its three offsets. After the last place, all are 0 again."""
-    for d in range(len(dims)):
-        wheel[d] += 1
-        move = 1 if wheel[d] < dims[d, 0] else 1 - dims[d, 0]
-        at[0] += move * dims[d, 1]
-        at[1] += move * dims[d, 2]
-        at[2] += move * dims[d, 3]
-        if move == 1:
-            return
-        wheel[d] = 0

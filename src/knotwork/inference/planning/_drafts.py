@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
-from ..memory import require_memory
-from ._flat import FlatNetwork
-from ._layout import Codes, Flags, Ints, Selection, Tape
-from ._recording import record_forward, record_reverse
+from ...graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
+from ...memory import require_memory
+from .._flat import FlatNetwork
+from .._layout import Codes, Flags, Ints, Selection, Tape
+from ._recording import record_forward
+from ._reversing import record_reverse
 from ._selecting import select
 from ._wiring import Request, wire
 
@@ -44,22 +45,25 @@ def request(
     flat: FlatNetwork,
     *,
     weighted: Flags | None = None,
+    changing: Flags | None = None,
     wanted: Flags | None = None,
     degrees: Ints | None = None,
     maximised: Flags | None = None,
     probes: Sequence[Sequence[int]] = (),
     counts: bool = False,
 ) -> Request:
-    """A Request for nothing but what is named."""
+    """A Request for nothing but what is named. Naming the `changing` asks for a plan to reuse."""
     nobody, zeros = flat.flags(), np.zeros(len(flat), dtype=np.int64)
     return Request(
         nobody if weighted is None else weighted,
+        nobody if changing is None else changing,
         nobody if wanted is None else wanted,
         zeros if degrees is None else degrees,
         zeros if maximised is None else maximised.astype(np.int64),
         np.cumsum([0, *map(len, probes)]) if probes else zeros[:1],
         np.array([number for probe in probes for number in probe], dtype=np.int64),
         counts,
+        changing is not None,
     )
 
 
@@ -83,7 +87,8 @@ class Plan:
         problems = self.tape.problems.copy()
         problems["row_stop"] = rows
         tape = self.tape._replace(problems=problems, rows=np.arange(rows))
-        return replace(self, tape=tape, room=self.room * min(rows, int(problems["block"][0])))
+        shared, block = int(problems["shared"][0]), int(problems["block"][0])
+        return replace(self, tape=tape, room=shared + (self.room - shared) * min(rows, block))
 
     def check_memory(self) -> None:
         """Refuse a plan that is past the memory limit."""
@@ -99,9 +104,8 @@ class Draft:
     ):
         self.flat, self.selection = flat, selection
         wired = wire(flat.model, selection, asked)
-        self.graphs = Hypergraphs(*wired[:-3])
-        self.leaves, self.wires, self.strides = wired[-3:]
-        self._uses = selection.starts[1:, 2] - selection.starts[:-1, 2]
+        self.graphs = Hypergraphs(*wired[:-4])
+        self.leaves, self.wires, self.strides, self._repeats = wired[-4:]
         self._order(0.0 if quick else _EFFORT)
 
     def improved(self) -> "Draft":
@@ -110,13 +114,14 @@ class Draft:
         return self
 
     def _order(self, effort: float) -> None:
-        self.orders = elimination_orders(self.graphs, _AUTO, effort * self._uses)
-        self.cost = float(self.orders.cost @ self._uses)
+        self.orders = elimination_orders(self.graphs, _AUTO, effort * self._repeats)
+        self.cost = float(self.orders.cost @ self._repeats)
 
     @cached_property
     def largest(self) -> tuple[str, ...]:
         """The names in the largest clique. A basis function's index stands for its variable."""
-        variables = self.wires["variable"][self.orders.largest]
+        wires = self.wires[self.orders.largest]
+        variables = wires["variable"][wires["size"] > 0]
         numbers = np.where(variables < 0, -1 - variables, variables)
         return tuple(self.flat.names[number] for number in sorted(set(numbers.tolist())))
 

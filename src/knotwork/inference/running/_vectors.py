@@ -1,4 +1,4 @@
-"""Four floats at a time, for the kernels of `_running`.
+"""Four floats at a time.
 
 The compiler's own vector loops test for overlap first and then need 16 entries to get going, which
 is more than most runs have.

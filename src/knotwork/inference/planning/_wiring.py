@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling import kernel, subroutine
-from ._layout import (
+from ...compiling import kernel, subroutine
+from .._layout import (
     BAND,
     LEAF,
     ONE,
@@ -22,24 +22,31 @@ from ._layout import (
     Selection,
 )
 
+# Ordering moves work out of the rows as if there were no more than this. The tensors that they
+# share can be as many times larger than one row's.
+_LEAST_SHARERS, _MOST_SHARERS = 3, 32
+
 
 class Request(NamedTuple):
-    """What a plan is to give. The first four have an entry for each variable."""
+    """What a plan is to give. The first five have an entry for each variable."""
 
     weighted: Flags  # It has soft evidence, may be observed at run time, or is to be drawn.
+    changing: Flags  # Its weights or its pieces may differ from one row, or one run, to the next.
     wanted: Flags  # Its marginal is to be read.
     degrees: Ints  # The least degree of its marginal, so that all rows of a batch agree.
     stages: Ints  # 1 if it is maximised over, after all others are summed out.
     probe_starts: Ints  # Probe k is the joint posterior of the variables from probes[start[k]].
     probes: Ints
     counts: bool  # The posterior of every table is to be read.
+    reused: bool  # The plan will run again, so even for one row it sets apart what cannot change.
 
 
 @kernel
 def wire(
     model: Model, selection: Selection, request: Request
-) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Ints, Floats, Records, Records, Ints]:
-    """The fields of the Hypergraphs to order, then the leaves, the wires and each leg's stride.
+) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Ints, Floats, Records, Records, Ints, Floats]:
+    """The fields of the Hypergraphs to order, then the leaves, the wires, each leg's stride, and
+    how many times each problem's rows incur the cost of its order.
 
     A stride is a step in the leaf's table or in its output. On a band, 1 marks the index.
     """
@@ -53,11 +60,9 @@ def wire(
     extra = count + 2 * variable_count + len(request.probe_starts) + len(request.probes)
     leaves = np.empty(starts[count, 0] - starts[0, 0] + axis_count + extra, LEAF)
     leg_starts = np.empty(len(leaves) + 1, np.int64)
-    legs, strides = (
-        np.empty(3 * axis_count + extra, np.int64),
-        np.empty(3 * axis_count + extra, np.int64),
-    )
-    wires = np.empty(variable_count + axis_count, WIRE)
+    legs = np.empty(3 * axis_count + extra + len(leaves), np.int64)
+    strides, repeats = np.empty(len(legs), np.int64), np.empty(count)
+    wires = np.empty(variable_count + axis_count + count, WIRE)
     sizes, stages = np.empty(len(wires)), np.empty(len(wires), np.int64)
     partners, densities = np.empty(len(wires), np.int64), np.empty(len(wires))
     wire_starts, leaf_starts = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
@@ -70,9 +75,19 @@ def wire(
         base = wire_starts[problem] = used
         leaf_starts[problem] = leaf
         hidden = selection.hidden[starts[problem, 1] : starts[problem + 1, 1]]
+        rows, continuous = starts[problem + 1, 2] - starts[problem, 2], False
         for v in hidden:
             local[v] = used - base
             wires[used].size, wires[used].variable = model.variables[v].size, v
+            wires[used].degree, partners[used], densities[used] = 0, -1, 1.0
+            continuous |= model.variables[v].column >= 0
+            used += 1
+        # With a wire for the rows on every leaf that they do not share, the cheapest order is also
+        # the one that leaves them least to do.
+        row_wire = -1
+        if continuous and rows >= _LEAST_SHARERS:
+            row_wire = used - base
+            wires[used].size, wires[used].variable = 0, -1
             wires[used].degree, partners[used], densities[used] = 0, -1, 1.0
             used += 1
         leaf = _begin(leaves, leg_starts, leaf, leg, ONE, 0, 1)
@@ -80,7 +95,8 @@ def wire(
         for f in selection.factors[starts[problem, 0] : starts[problem + 1, 0]]:
             factor, table, index = model.factors[f], leaves[leaf], used
             leaf = _begin(leaves, leg_starts, leaf, leg, TABLE, f, 1)
-            table.start, table.wanted = factor.start, request.counts
+            table.start = factor.start
+            table.wanted = table.varies = request.counts
             for a in range(factor.axis_start, factor.axis_stop):
                 axis = model.axes[a]
                 if local[axis.variable] >= 0:
@@ -94,11 +110,17 @@ def wire(
                         partners[used] = local[axis.variable]
                         densities[used] = axis.order / axis.size
                         used += 1
+                else:
+                    table.varies = 1
+            if table.varies and row_wire >= 0:
+                legs[leg] = row_wire
+                leg += 1
             for a in range(factor.axis_start, factor.axis_stop if index < used else 0):
                 axis = model.axes[a]
                 if axis.order and local[axis.variable] >= 0:
                     leaf = _begin(leaves, leg_starts, leaf, leg, BAND, a, axis.order)
                     leaves[leaf - 1].start = axis.first
+                    leaves[leaf - 1].varies = request.changing[axis.variable]
                     legs[leg], legs[leg + 1] = index - base, local[axis.variable]
                     strides[leg], strides[leg + 1] = 1, 0
                     wires[base + local[axis.variable]].degree += axis.order - 1
@@ -116,8 +138,9 @@ def wire(
             if variable.column >= 0 or request.weighted[v] or request.wanted[v] or alone:
                 leaf = _begin(leaves, leg_starts, leaf, leg, WEIGHTS, v, own.degree + 1)
                 leaves[leaf - 1].wanted = request.wanted[v]
-                legs[leg], strides[leg] = local[v], 1
-                leg += 1
+                leaves[leaf - 1].varies = request.changing[v]
+                legs[leg], strides[leg], legs[leg + 1] = local[v], 1, row_wire
+                leg += 1 + (request.wanted[v] and row_wire >= 0)  # Each row has its own belief.
 
         for probe in range(len(request.probe_starts) - 1):
             leaf = _begin(leaves, leg_starts, leaf, leg, PROBE, probe, 1)
@@ -131,10 +154,16 @@ def wire(
 
         for v in hidden:
             local[v] = -1
+        for t in range(leaf_starts[problem], leaf if rows == 1 and not request.reused else 0):
+            leaves[t].varies = 1  # Sharing would save nothing, and take more memory.
         for w in range(base, used):
             # A tensor seldom holds the terms of more than one or two of a variable's bases.
             sizes[w] = wires[w].size * min(wires[w].degree // 2 + 1, 3)
             stages[w] = request.stages[wires[w].variable] if wires[w].variable >= 0 else 0
+        repeats[problem] = rows
+        if row_wire >= 0:
+            sizes[base + row_wire], stages[base + row_wire] = min(rows, _MOST_SHARERS), 2
+            repeats[problem] /= sizes[base + row_wire]
     wire_starts[count], leaf_starts[count], leg_starts[leaf] = used, leaf, leg
     return (
         wire_starts,
@@ -148,6 +177,7 @@ def wire(
         leaves[:leaf],
         wires[:used],
         strides[:leg],
+        repeats,
     )
 
 
@@ -157,7 +187,7 @@ def _begin(
 ) -> int:
     leaf = leaves[number]
     leaf.kind, leaf.source, leaf.terms = kind, source, terms
-    leaf.start = leaf.free = leaf.wanted = 0
+    leaf.start = leaf.free = leaf.wanted = leaf.varies = 0
     leaf.belief = -1
     leg_starts[number] = leg
     return number + 1

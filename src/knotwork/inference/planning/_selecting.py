@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..compiling import kernel, subroutine
-from ._layout import Codes, Flags, Ints, Model
+from ...compiling import kernel, subroutine
+from .._layout import Codes, Flags, Ints, Model
 
 _OBSERVED, _HIDDEN, _BARREN, _REACHED = range(4)
 

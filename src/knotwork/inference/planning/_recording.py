@@ -1,4 +1,4 @@
-"""Record a tape: pair tensors along an elimination order, then add the reverse pass.
+"""Record a tape's forward pass: pair tensors along an elimination order.
 
 Every tensor keeps its axes in one global order, with the wire that is eliminated last varying
 fastest. The loops of a step are then a merge of two sorted lists.
@@ -6,11 +6,10 @@ fastest. The loops of a step are then a merge of two sorted lists.
 
 import numpy as np
 
-from ..compiling import kernel, subroutine
-from ..graphs._elimination import Hypergraphs
-from ._layout import (
+from ...compiling import kernel, subroutine
+from ...graphs._elimination import Hypergraphs
+from .._layout import (
     BAND,
-    BELIEF,
     JOIN,
     MAX,
     PACKED_BAND,
@@ -22,19 +21,17 @@ from ._layout import (
     WEIGHTS,
     Ints,
     Records,
-    Tape,
+    record,
 )
 
 # `rank` is a wire's place in the order. A `dual` leg holds an integral's weights, not a polynomial.
-_LEG = np.dtype([(field, np.int64) for field in ("rank", "terms", "dual")])
-_NODE = np.dtype(
-    [(field, np.int64) for field in ("leg_start", "leg_stop", "size", "sparseness", "next")]
-)
-_BUCKET = np.dtype([(field, np.int64) for field in ("size", "stage", "holders", "head", "host")])
-_TALLY = np.dtype([(field, np.int64) for field in ("nodes", "legs", "steps", "dims")])
+_LEG = record("rank terms dual")
+# `rows` is how many times over a tensor is made: 1 if the rows share it.
+_NODE = record("leg_start leg_stop size sparseness varies rows next")
+_BUCKET = record("size stage holders head host")
+_TALLY = record("nodes legs steps dims")
 
 _WINDOW = 5  # The best pair is sought among this many tensors, so a huge bucket stays linear.
-MOST_BLOCK = 64
 
 
 @kernel
@@ -87,6 +84,10 @@ def record_forward(
         for t in range(len(own)):
             first = graphs.member_starts[problem.leaf_start + t]
             last = graphs.member_starts[problem.leaf_start + t + 1]
+            nodes[t].varies, nodes[t].rows = own[t].varies, 1
+            if last > first and wires[base + graphs.members[last - 1]].size == 0:
+                last -= 1
+                nodes[t].rows = graphs.sizes[base + graphs.members[last]]
             _lay_out_leaf(
                 own[t], nodes[t], graphs.members[first:last], strides[first:last],
                 ranks, buckets, legs, dims, tally,
@@ -105,15 +106,7 @@ def record_forward(
             host = buckets[legs[nodes[t].leg_start].rank].host if own[t].kind == WEIGHTS else -1
             if host >= 0:
                 current[host] = _join(
-                    current[host],
-                    t,
-                    SUM,
-                    nodes,
-                    legs,
-                    buckets,
-                    steps,
-                    dims,
-                    tally,
+                    current[host], t, SUM, nodes, legs, buckets, steps, dims, tally
                 )
                 current[t] = -1
         for t in range(1, len(own)):
@@ -150,6 +143,7 @@ def record_forward(
         for t in range(tally.nodes):
             tensors[stored + t].size = nodes[t].size
             tensors[stored + t].sparseness = nodes[t].sparseness
+            tensors[stored + t].varies = nodes[t].varies
         stored += tally.nodes
     return problems, steps[: tally.steps], tensors[:stored], dims[: tally.dims]
 
@@ -199,7 +193,7 @@ def _file(t: int, nodes: Records, legs: Records, buckets: Records, last: int) ->
 
 @subroutine
 def _cost(a: Records, b: Records, legs: Records, buckets: Records) -> float:
-    cost: float = float(a.size) * b.size / max(a.sparseness, b.sparseness)
+    cost: float = float(a.size) * b.size * max(a.rows, b.rows) / max(a.sparseness, b.sparseness)
     i, j, shared = a.leg_start, b.leg_start, 0
     while i < a.leg_stop and j < b.leg_stop:
         one, other = legs[i].rank, legs[j].rank
@@ -238,7 +232,8 @@ def _join(
     step, node = steps[tally.steps], nodes[tally.nodes]
     step.out, step.a, step.b, step.kind = tally.nodes, a, b, kind
     step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
-    step.shift = 0
+    step.first = step.shifted = step.shift = 0
+    node.varies, node.rows = nodes[a].varies | nodes[b].varies, max(nodes[a].rows, nodes[b].rows)
     step.start, node.leg_start = tally.dims, tally.legs
     i, j = nodes[a].leg_start, nodes[b].leg_start
     stride = stride_a = stride_b = operations = 1
@@ -312,98 +307,3 @@ def _pack_band(step: Records, leaves: Records, nodes: Records, dims: Ints) -> No
             for column in range(4):
                 dims[d, column], dims[d + 1, column] = dims[d + 1, column], dims[d, column]
         return
-
-
-@kernel
-def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int]:
-    """Add the steps that give each wanted leaf's belief, and give every tensor its place.
-
-    A belief is the leaf times its derivative. Returns the new steps, tensors and dims, the room and
-    the number of tensors that the largest problem needs, and the operations for all rows.
-    """
-    leaves = forward.leaves
-    steps = np.empty(3 * len(forward.steps) + len(leaves), STEP)
-    tensors = np.empty(len(steps) + len(leaves), TENSOR)
-    dims = np.empty((len(forward.dims) + len(leaves), 4), np.int64)
-    for d in range(len(forward.dims)):
-        for column in range(4):
-            dims[d, column] = forward.dims[d, column]
-    derivatives = np.empty(len(forward.tensors), np.int64)
-    step_count = tensor_count = room = most_tensors = total = 0
-    dim_count = len(forward.dims)
-
-    for problem in forward.problems:
-        own = leaves[problem.leaf_start : problem.leaf_stop]
-        old = forward.steps[problem.step_start : problem.step_stop]
-        new, placed = steps[step_count:], tensors[tensor_count:]
-        work, count = 0, len(old)
-        for t in range(len(own) + len(old)):
-            placed[t] = forward.tensors[problem.tensor_start + t]
-            placed[t].start = work
-            work += placed[t].size
-            # Until the reverse pass reaches it, 0 says that a derivative is needed. That is also
-            # the tensor 1, which is the derivative of an independent part up to a constant.
-            if t < len(own):
-                derivatives[t] = 0 if own[t].wanted else -1
-            else:
-                step = new[t - len(own)] = old[t - len(own)]
-                derivatives[t] = max(derivatives[step.a], derivatives[step.b])
-
-        for s in range(len(old) - 1, -1, -1):
-            step = old[s]
-            a_first = placed[step.a].size < placed[step.b].size
-            for turn in range(0 if step.kind == JOIN else 2):
-                is_a = a_first == (turn == 0)
-                target, partner = (step.a, step.b) if is_a else (step.b, step.a)
-                if derivatives[target] < 0:
-                    continue
-                new[count] = step
-                back = new[count]
-                back.out, back.a, back.b = len(own) + count, derivatives[step.out], partner
-                back.out_role, back.a_role, back.b_role = (1, 0, 2) if is_a else (2, 0, 1)
-                derivatives[target] = back.out
-                placed[back.out] = placed[target]
-                placed[back.out].sparseness = 1
-                # A derivative takes the place of its tensor, unless that is still to be read.
-                if target < len(own) or (turn == 0 and derivatives[partner] >= 0):
-                    placed[back.out].start = work
-                    work += placed[target].size
-                count += 1
-
-        for t in range(len(own)):
-            if own[t].wanted:
-                step, size = new[count], placed[t].size
-                step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], BELIEF
-                step.shift = 0
-                step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
-                step.start, step.stop, step.operations = dim_count, dim_count + 1, size
-                dims[dim_count, 0] = size
-                dims[dim_count, 1] = dims[dim_count, 2] = dims[dim_count, 3] = 1
-                own[t].belief = step.out
-                placed[step.out].start, placed[step.out].size = work, size
-                work += size
-                dim_count += 1
-                count += 1
-
-        problem.operations = dense = 0
-        for step in new[:count]:
-            dense += step.operations
-            a, b = placed[step.a], placed[step.b]
-            problem.operations += step.operations // max(a.sparseness, b.sparseness)
-            step.bits = 1
-            while step.operations >> step.bits:
-                step.bits += 1
-        problem.forward, problem.work = len(old), work
-        problem.step_start, problem.step_stop = step_count, step_count + count
-        problem.tensor_start = tensor_count
-        # Rows side by side fill the vector units, unless the steps are large enough to do so.
-        large = dense > 2000 * count and not len(forward.triples[0])
-        in_cache = min(MOST_BLOCK, max(8, (1 << 15) // work * 8))
-        problem.block = 1 if large or work > 1 << 18 else in_cache
-        step_count += count
-        tensor_count += len(own) + count
-        rows = problem.row_stop - problem.row_start
-        room = max(room, work * min(problem.block, rows))
-        most_tensors = max(most_tensors, len(own) + count)
-        total += problem.operations * rows
-    return steps[:step_count], tensors[:tensor_count], dims[:dim_count], room, most_tensors, total

@@ -1,27 +1,24 @@
 """Call the kernels on a plan: in logarithms if need be, and on several threads if it is large."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from ..compiling import entry_point
-from . import _running
-from ._flat import FlatNetwork
-from ._layout import Floats, Given, Ints, Records, Tape
-from ._planning import Plan
-from ._running import DONE, Results, Space, space_for
+from ...compiling import entry_point
+from .._flat import FlatNetwork
+from .._layout import Floats, Given, Ints, Tape
+from ..planning import Plan
+from . import _drawing, _solving, _threads
+from ._solving import Results
+from ._space import DONE, Space, space_for
 
 _NEVER = 1 << 62
-_SMALL_PLAN = 1 << 20  # Operations.
-_LARGE_STEP = 1 << 24  # Operations that are worth waking a thread for.
-_PART = 1 << 26  # Operations between two chances to notice Ctrl-C.
-_LEAST_PARTS = 4
+_SMALL = 1 << 20  # Operations.
+_KEPT_ROOM = 1 << 22  # The most entries of working memory that a plan holds on to between runs.
 _NOTHING = np.empty(0)
-_unchecked: list[Callable[..., int]] = []  # The entry point of `_running.solve`, once it is loaded.
+_unchecked: list[Callable[..., int]] = []  # The entry point of `_solving.solve`, once it is loaded.
 
 
 class Solution(NamedTuple):
@@ -34,7 +31,7 @@ class Solution(NamedTuple):
 
 
 class Drawn(NamedTuple):
-    """What a walk back through plans picked: see `_running.draw`. -1 where it picked nothing."""
+    """What a walk back through plans picked: see `_drawing.draw`. -1 where it picked nothing."""
 
     picks: Ints
     degrees: Ints
@@ -53,7 +50,7 @@ def solve(
     for logs in (False, True):
         counts = np.zeros(len(given.tables)) if len(row_weights) else _NOTHING
         results = Results(slots, np.empty((rows, slots[-1])), np.zeros(rows), counts, row_weights)
-        if all(_run(_running.solve, flat, plan, given, (results,), logs) for plan in plans()):
+        if all(_run(_solving.solve, flat, plan, given, (results,), logs) for plan in plans()):
             break
     return Solution(results.beliefs, results.log_evidence, counts, logs)
 
@@ -72,7 +69,7 @@ def draw(
         picks = np.full((rows * repeats, len(flat)), -1)
         drawn = Drawn(picks, np.zeros((rows, len(flat)), dtype=np.int64), np.zeros(rows))
         outputs = *drawn, random, best
-        if all(_run(_running.draw, flat, plan, given, outputs, logs) for plan in plans()):
+        if all(_run(_drawing.draw, flat, plan, given, outputs, logs) for plan in plans()):
             break
     return drawn
 
@@ -88,9 +85,11 @@ class Answering:
         self.flat, self.plans, self.slots, self.complete = flat, plans, slots, complete
         self.operations = sum(plan.operations for plan in plans)
         self._shape = 1, int(slots[-1])
-        # A small plan that runs again and again keeps its working memory, and skips all checks.
+        # A small plan that runs again and again skips all checks, and keeps its working memory. So
+        # does a larger one that has tensors there which no evidence changes.
         self._idle: list[Space] = []
-        self._small = len(plans) == 1 and self.operations < _SMALL_PLAN
+        shares = plans[0].room < _KEPT_ROOM and plans[0].tape.problems["shared"].any()
+        self._small = len(plans) == 1 and self.operations < (_threads.PART if shares else _SMALL)
         self._has_run = False
         self.bytes_kept = sum(plan.memory - 8 * plan.room * (not self._small) for plan in plans)
 
@@ -104,7 +103,7 @@ class Answering:
             results = Results(self.slots, np.empty(self._shape), np.zeros(1), _NOTHING, _NOTHING)
             arguments = self.flat.model, self.plans[0].tape, given, space, results, False, 0, _NEVER
             if not _unchecked:
-                _unchecked.append(entry_point(_running.solve, *arguments))
+                _unchecked.append(entry_point(_solving.solve, *arguments))
             status = _unchecked[0](*arguments)
             self._idle.append(space)
             if status == DONE:
@@ -136,76 +135,22 @@ def _run(
     def call(tape: Tape, resume: int = 0, pause: int = _NEVER) -> int:
         return kernel(flat.model, tape, given, space, *outputs, logs, resume, pause)
 
-    if len(plan.tape.problems) == len(plan.tape.rows) == 1 and plan.operations >= _LARGE_STEP:
-        return _with_threads(plan.tape, space, logs, partial(call, plan.tape)) == DONE
-    tapes = [plan.tape] if plan.operations < _PART else _portions(plan.tape)
+    if (
+        len(plan.tape.problems) == len(plan.tape.rows) == 1
+        and plan.operations >= _threads.LARGE_STEP
+    ):
+        return _threads.run_with_threads(plan.tape, space, logs, partial(call, plan.tape)) == DONE
+    tapes = [plan.tape] if plan.operations < _threads.PART else _portions(plan.tape)
     return all(call(tape) == DONE for tape in tapes)
 
 
 def _portions(tape: Tape) -> Iterator[Tape]:
     """The same work as a tape for each problem and each few blocks of its rows."""
     for place, problem in enumerate(tape.problems):
-        rows = problem["block"] * (1 + _PART // (problem["block"] * (problem["operations"] + 1)))
+        rows = problem["block"] * (
+            1 + _threads.PART // (problem["block"] * (problem["operations"] + 1))
+        )
         for first in range(problem["row_start"], problem["row_stop"], rows):
             some = tape.problems[place : place + 1].copy()
             some["row_start"], some["row_stop"] = first, min(first + rows, problem["row_stop"])
             yield tape._replace(problems=some)
-
-
-def _with_threads(tape: Tape, space: Space, logs: bool, run: Callable[[int, int], int]) -> int:
-    """Run a single row, which pauses at its large steps so that they can be shared out."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    threads, starts = _thread_count(), tape.tensors["start"]
-    pause = _LARGE_STEP if threads > 1 else _PART
-
-    def contract(step: Records, part: tuple[Ints, Ints]) -> None:
-        dims, offsets = part
-        at = [starts[step[name]] + offsets[step[f"{name}_role"]] for name in ("out", "a", "b")]
-        scratch = space_for(0, 0).scratch
-        _running.contract_part(space.work, dims, step, np.array(at), logs, scratch)
-
-    # A pool for each run: one that outlived it would hang in a forked child.
-    pool = ThreadPoolExecutor(threads)
-    try:
-        status = run(0, pause)
-        while status >= 0:
-            step = tape.steps[status]
-            parts = _parts(tape.dims[step["start"] : step["stop"]], step)
-            list((pool.map if threads > 1 else map)(partial(contract, step), parts))
-            status = run(status + 1, pause)
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return status
-
-
-def _parts(dims: Ints, step: Records) -> Iterator[tuple[Ints, Ints]]:
-    """Cut a step along the slowest axes of its result, so that no two parts write one entry."""
-    column = 1 + step["out_role"]
-
-    def cut(dims: Ints, offsets: Ints, pieces: int) -> Iterator[tuple[Ints, Ints]]:
-        strides = np.where(dims[:, 0] > 1, dims[:, column], 0)
-        axis = int(strides.argmax())
-        # Two loops with one stride are a convolution, whose parts would overlap.
-        if pieces < 2 or (strides == strides[axis]).sum() > 1 or strides[axis] == 0:
-            yield dims[dims[:, 0] > 1] if (dims[:, 0] > 1).any() else dims, offsets
-            return
-        length = int(dims[axis, 0])
-        count = min(length, pieces)
-        for k in range(count):
-            start, stop = k * length // count, (k + 1) * length // count
-            part = dims.copy()
-            part[axis, 0] = stop - start
-            yield from cut(
-                part, offsets + start * dims[axis, 1:], pieces // count if stop - start == 1 else 1
-            )
-
-    return cut(dims, np.zeros(3, dtype=np.int64), max(_LEAST_PARTS, step["operations"] // _PART))
-
-
-def _thread_count() -> int:
-    """The cores that this process may use, or fewer by NUMBA_NUM_THREADS or OMP_NUM_THREADS."""
-    setting = os.environ.get("OMP_NUM_THREADS", "")
-    cores: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
-    most = min(cores, numba.config.NUMBA_NUM_THREADS)
-    return max(1, min(most, int(setting) if setting.isdigit() else most))

@@ -1,0 +1,118 @@
+"""Run a tape forward and in reverse, and write out its beliefs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compiling import inner_kernel, subroutine
+from .._layout import PROBE, TABLE, Floats, Given, Ints, Model, Tape
+from ._loading import cut_table
+from ._scaling import RANGE, balance
+from ._space import DONE, UNDERFLOW, Space, U, place
+from ._stepping import add_log_evidence, load_leaves, take_steps
+
+
+class Results(NamedTuple):
+    """Where a run writes. `log_evidence` and `counts` are added to."""
+
+    slots: Ints  # Where each variable's marginal starts in a row of `beliefs`; then each probe's.
+    beliefs: Floats
+    log_evidence: Floats
+    counts: Floats
+    row_weights: Floats
+
+
+@inner_kernel
+def solve(
+    model: Model,
+    tape: Tape,
+    given: Given,
+    space: Space,
+    results: Results,
+    logs: bool,
+    resume: int,
+    pause: int,
+) -> int:
+    """Run every problem on its rows. With `logs`, beliefs come out as logarithms.
+
+    A tape of one row may pause at each step of `pause` operations, and `resume` after it.
+    """
+    for problem in tape.problems:
+        tensors = tape.tensors[problem.tensor_start :]
+        for first in range(problem.row_start, problem.row_stop, problem.block):
+            rows = tape.rows[first : min(first + problem.block, problem.row_stop)]
+            width = len(rows)
+            if not resume and load_leaves(model, tape, given, problem, rows, space, logs) != DONE:
+                return UNDERFLOW
+            status = take_steps(tape, model.firsts, problem, width, space, logs, resume, pause)
+            if status != DONE:
+                return status
+            add_log_evidence(tensors, problem, rows, space, logs, results.log_evidence)
+
+            for t in range(problem.leaf_stop - problem.leaf_start):
+                leaf = tape.leaves[problem.leaf_start + t]
+                if leaf.belief < 0:
+                    continue
+                size, dims = tensors[t].size, tape.dims[leaf.dim_start : leaf.dim_stop]
+                belief = space.work[place(problem, tensors[leaf.belief], width)[0] :][
+                    : size * width
+                ]
+                span = space.ranges[leaf.belief, 1] - space.ranges[leaf.belief, 0]
+                if leaf.terms > 1 and not logs and span > RANGE:  # A density loses no weight.
+                    low, high = balance(belief, width, space.state, False)
+                    if high - low > RANGE:
+                        return UNDERFLOW
+                _normalise(belief, width, logs)
+                if leaf.kind == TABLE:
+                    # Cut afresh, without the scale or the logarithms that the run gave it.
+                    cut = space.work[place(problem, tensors[t], width)[0] :][: size * width]
+                    cut_table(model, given, leaf, dims, rows, cut, cut[:0], space.scratch)
+                    _share_out(belief, cut, rows, results.row_weights, logs)
+                    cut_table(model, given, leaf, dims, rows, cut, results.counts, space.scratch)
+                elif leaf.kind == PROBE:
+                    slot = results.slots[len(model.variables) + leaf.source]
+                    _write(belief, dims, rows, results.beliefs, slot)
+                else:
+                    _write(belief, dims[:0], rows, results.beliefs, results.slots[leaf.source])
+    return DONE
+
+
+@subroutine
+def _normalise(belief: Floats, width: int, logs: bool) -> None:
+    size = len(belief) // width
+    for r in range(width):
+        total, most = 0.0, -np.inf
+        for i in range(size if logs else 0):
+            most = max(most, belief[U(i * width + r)])
+        for i in range(size):
+            value = belief[U(i * width + r)]
+            total += math.exp(value - most) if logs else value
+        total = most + np.log(total) if logs else total
+        for i in range(size):
+            value = belief[U(i * width + r)]
+            # A certain state is to be exactly 1, which a product with 1 / total may miss.
+            value = value - total if logs else 1.0 if value == total > 0 else value / total
+            belief[U(i * width + r)] = value
+
+
+@subroutine
+def _write(belief: Floats, dims: Ints, rows: Ints, out: Floats, slot: int) -> None:
+    """Copy each row's belief to its slot: in order, or by the source's strides in `dims`."""
+    width = len(rows)
+    for r in range(width):
+        for i in range(len(belief) // width):
+            at = 0 if len(dims) else i
+            for d in range(len(dims)):
+                at += i // dims[d, 1] % dims[d, 0] * dims[d, 2]
+            out[U(rows[r]), U(slot + at)] = belief[U(i * width + r)]
+
+
+@subroutine
+def _share_out(belief: Floats, cut: Floats, rows: Ints, weights: Floats, logs: bool) -> None:
+    """Turn a cut table into its expected counts, less the factor that is each cell's own value."""
+    width = len(rows)
+    for i in range(0, len(cut), width):
+        for r in range(width):
+            value = math.exp(belief[U(i + r)]) if logs else belief[U(i + r)]
+            cut[U(i + r)] = value / cut[U(i + r)] * weights[U(rows[r])] if value > 0 else 0.0
