@@ -14,7 +14,7 @@ from .planning import Draft, Plan, Request, choose, request, slots_for
 from .running import Solution, solve
 
 _CELLS = 1 << 21  # In one part of a table.
-_ENTRIES = 1 << 31  # A row with gaps can cost as much as all the network's tables.
+_ENTRIES = 1 << 33  # A row with gaps can cost as much as all the tables, but rows share that work.
 _LEAST_ROWS, _ROWS_WORTH_A_PART = 256, 2048
 _SAMPLE = 2048  # Rows from which to judge what planning each component would cost.
 _FACTORS = 8192  # Planned at a time, so that the tape is still in the cache when it runs.

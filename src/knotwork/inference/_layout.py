@@ -75,7 +75,7 @@ class Selection(NamedTuple):
 # The kinds of leaf: the number 1; a table, cut down by the evidence; a basis, between a table's
 # axis and its variable; a variable's weights; the polynomial 1, which raises a degree; ones over
 # several variables, whose belief is their joint posterior; what thinning kept of a table; and a
-# band without its zeros.
+# band without its zeros, as `Given.bands` has it.
 ONE, TABLE, BAND, WEIGHTS, UNITY, PROBE, CONSTANT, PACKED_BAND = range(8)
 
 # `source` is a factor, an axis, a variable or a probe. A table's entries begin at `start`, and bit
@@ -90,22 +90,21 @@ WIRE = record("size variable degree")
 # `out`, `a` and `b` are tensors. Each has its strides in one column of `dims`, or its offsets in
 # one row of `triples`: a reverse step is a forward step with these roles exchanged.
 #
-# A step that sums over a band's index has its loop over the pieces apart, in dims[stop]. On piece
-# p the index starts at firsts[first + p], which moves the tensor of role `shifted` by `shift` each.
-STEP = record(
-    "out a b out_role a_role b_role start stop sparse operations bits kind first shifted shift"
-)
+# If `band` is not 0, the tensor of that role is a packed band, and the step's loop over its index
+# takes only the functions that are alive on a piece. The loop over the pieces is then dims[stop].
+# On piece p the index starts at firsts[first + p], and dims[stop + 1] has the strides for that.
+STEP = record("out a b out_role a_role b_role start stop sparse operations bits kind band first")
 # JOIN multiplies two numbers from independent parts.
 SUM, MAX, JOIN = range(3)
 
 # Only one in `sparseness` entries of a band is positive, and steps skip the others.
 TENSOR = record("start size sparseness varies")
 
-# Tensors are numbered within a problem: its leaves, then one for each step. The last of the
-# `forward` steps gives the probability of the evidence. `block` rows run side by side. One row
-# takes `work` entries, of which the first `shared` hold the tensors that do not vary.
+# Tensors are numbered within a problem: its leaves, then the steps' results. The last of the
+# `forward` steps gives the `root`, the probability of the evidence. `block` rows run side by side.
+# One row takes `work` entries, of which the first `shared` hold the tensors that do not vary.
 PROBLEM = record(
-    "leaf_start leaf_stop step_start step_stop tensor_start row_start row_stop forward work "
+    "leaf_start leaf_stop step_start step_stop tensor_start row_start row_stop forward root work "
     "shared operations block"
 )
 MOST_BLOCK = 64

@@ -28,7 +28,7 @@ from .._layout import (
 _LEG = record("rank terms dual")
 # `rows` is how many times over a tensor is made: 1 if the rows share it.
 _NODE = record("leg_start leg_stop size sparseness varies rows next")
-_BUCKET = record("size stage holders head host")
+_BUCKET = record("size is_index stage holders head host")
 _TALLY = record("nodes legs steps dims")
 
 _WINDOW = 5  # The best pair is sought among this many tensors, so a huge bucket stays linear.
@@ -54,7 +54,7 @@ def record_forward(
         most_nodes = max(most_nodes, last - first + steps_here)
         most_legs = max(most_legs, own_legs + steps_here * widest[p])
         all_nodes += last - first + steps_here
-        all_dims += own_legs + 3 * steps_here * widest[p]
+        all_dims += own_legs + steps_here * (3 * widest[p] + 1)
     problems, steps = np.empty(count, PROBLEM), np.empty(all_nodes, STEP)
     tensors, dims = np.empty(all_nodes, TENSOR), np.empty((all_dims + 1, 4), np.int64)
     nodes, legs = np.empty(most_nodes, _NODE), np.empty(most_legs + 1, _LEG)
@@ -79,6 +79,7 @@ def record_forward(
                 w = order[base + rank]
                 ranks[w] = rank
                 bucket.size, bucket.stage = wires[base + w].size, graphs.stages[base + w]
+                bucket.is_index = wires[base + w].variable < 0
 
         tally.nodes, tally.legs = len(own), 0
         for t in range(len(own)):
@@ -106,7 +107,7 @@ def record_forward(
             host = buckets[legs[nodes[t].leg_start].rank].host if own[t].kind == WEIGHTS else -1
             if host >= 0:
                 current[host] = _join(
-                    current[host], t, SUM, nodes, legs, buckets, steps, dims, tally
+                    current[host], t, SUM, own, nodes, legs, buckets, steps, dims, tally
                 )
                 current[t] = -1
         for t in range(1, len(own)):
@@ -131,9 +132,8 @@ def record_forward(
                         if cost < least:
                             one, other, least = i, j, cost
                 window[one] = _join(
-                    window[one], window[other], kind, nodes, legs, buckets, steps, dims, tally
+                    window[one], window[other], kind, own, nodes, legs, buckets, steps, dims, tally
                 )
-                _pack_band(steps[tally.steps - 1], own, nodes, dims)
                 held -= 1
                 window[other] = window[held]
             if held and kind != JOIN:
@@ -221,6 +221,7 @@ def _join(
     a: int,
     b: int,
     kind: int,
+    leaves: Records,
     nodes: Records,
     legs: Records,
     buckets: Records,
@@ -232,7 +233,12 @@ def _join(
     step, node = steps[tally.steps], nodes[tally.nodes]
     step.out, step.a, step.b, step.kind = tally.nodes, a, b, kind
     step.out_role, step.a_role, step.b_role, step.sparse = 0, 1, 2, 0
-    step.first = step.shifted = step.shift = 0
+    step.band = step.first = order = 0
+    for role, t in ((1, a), (2, b)):
+        if t < len(leaves) and leaves[t].kind == BAND and not step.band:
+            step.band, step.first, order = role, leaves[t].start, leaves[t].terms
+            leaves[t].kind = PACKED_BAND
+    pieces = shifts = (0, 0, 0, 0)
     node.varies, node.rows = nodes[a].varies | nodes[b].varies, max(nodes[a].rows, nodes[b].rows)
     step.start, node.leg_start = tally.dims, tally.legs
     i, j = nodes[a].leg_start, nodes[b].leg_start
@@ -247,19 +253,34 @@ def _join(
         kept = bucket.holders > 0 or (bucket.stage > 0 and kind == SUM)
         terms_a, terms_b = legs[i].terms if in_a else 1, legs[j].terms if in_b else 1
         dual_a, dual_b = in_a and legs[i].dual != 0, in_b and legs[j].dual != 0
+        banded = (step.band == 1 and in_a) or (step.band == 2 and in_b)
+        move_a, move_b = 1 if step.band == 1 else stride_a, 1 if step.band == 2 else stride_b
         terms = 1
         if terms_a + terms_b > 2 and (dual_a or dual_b):  # out[s] += dual[s + r] * other[r]
             terms = abs(terms_a - terms_b) + 1
-            operations *= _loop(dims, tally, terms, stride, stride_a * dual_a, stride_b * dual_b)
-            operations *= _loop(dims, tally, min(terms_a, terms_b), 0, stride_a, stride_b)
+            operations *= _loop(dims, tally, terms, stride, move_a * dual_a, move_b * dual_b)
+            operations *= _loop(dims, tally, min(terms_a, terms_b), 0, move_a, move_b)
         elif terms_a + terms_b > 2:  # out[r + s] += a[r] * b[s]
             terms = terms_a + terms_b - 1
-            operations *= _loop(dims, tally, terms_a, stride, stride_a, 0)
-            operations *= _loop(dims, tally, terms_b, stride, 0, stride_b)
+            operations *= _loop(dims, tally, terms_a, stride, move_a, 0)
+            operations *= _loop(dims, tally, terms_b, stride, 0, move_b)
         stride, stride_a, stride_b = stride * terms, stride_a * terms_a, stride_b * terms_b
-        operations *= _loop(
-            dims, tally, bucket.size, stride * kept, stride_a * in_a, stride_b * in_b
-        )
+        packed = order if bucket.is_index else order * order
+        move_a = in_a * (packed if step.band == 1 else stride_a)
+        move_b = in_b * (packed if step.band == 2 else stride_b)
+        if not banded:
+            operations *= _loop(dims, tally, bucket.size, stride * kept, move_a, move_b)
+        elif bucket.is_index:
+            operations *= _loop(dims, tally, order, stride * kept, move_a, move_b)
+            shifts = (
+                bucket.size,
+                stride * kept,
+                move_a * (step.band == 2),
+                move_b * (step.band == 1),
+            )
+        else:
+            operations *= bucket.size
+            pieces = bucket.size, stride * kept, move_a, move_b
         if kept:
             leg = legs[tally.legs]
             leg.rank, leg.terms, leg.dual = max(rank_a, rank_b), terms, dual_a or dual_b
@@ -275,35 +296,14 @@ def _join(
             stride_b *= bucket.size
             j += 1
     step.stop, step.operations = tally.dims, operations
+    if step.band:
+        for loop in (pieces, shifts):
+            row = dims[tally.dims]
+            row[0], row[1], row[2], row[3] = loop
+            tally.dims += 1
+        band = nodes[a if step.band == 1 else b]
+        band.size, band.sparseness = pieces[0] * order * order, 1
     node.leg_stop, node.size = tally.legs, stride
     tally.steps += 1
     tally.nodes += 1
     return step.out  # type: ignore[no-any-return]
-
-
-@subroutine
-def _pack_band(step: Records, leaves: Records, nodes: Records, dims: Ints) -> None:
-    """If a step only turns a table's index into pieces, keep just the live functions of each."""
-    for role, tensor in ((1, step.a), (2, step.b)):
-        if tensor >= len(leaves) or leaves[tensor].kind != BAND:
-            continue
-        leaf, node, index = leaves[tensor], nodes[tensor], step.stop - 1
-        pieces = dims[leaf.dim_start, 0]
-        if not (dims[leaf.dim_start + 1, 2] and pieces > 1 and dims[index, 4 - role]):
-            continue
-        if dims[index, 1] or dims[index, 1 + role] != pieces * leaf.terms:
-            continue
-        piece = step.start
-        while dims[piece, 1 + role] != leaf.terms:
-            piece += 1
-        if dims[piece, 1] == 0:
-            continue
-        step.first, step.shifted, step.shift = leaf.start, 3 - role, dims[index, 4 - role]
-        step.operations = step.operations // dims[index, 0] * leaf.terms
-        leaf.kind, dims[index, 0] = PACKED_BAND, leaf.terms
-        node.size, node.sparseness = pieces * leaf.terms**2, 1
-        step.stop -= 1
-        for d in range(piece, step.stop):
-            for column in range(4):
-                dims[d, column], dims[d + 1, column] = dims[d + 1, column], dims[d, column]
-        return

@@ -5,8 +5,8 @@ import numpy as np
 from ...compiling import kernel, subroutine
 from .._layout import JOIN, MOST_BLOCK, STEP, SUM, TENSOR, Ints, Records, Tape
 
-_IN_CACHE = 1 << 18  # Entries. A block of rows is cut down to stay near this.
-_MOST_WORK = 1 << 18  # Entries of one row, above which rows run one at a time.
+_IN_CACHE = 1 << 20  # Entries. A block of rows is cut down to stay near this.
+_MOST_WORK = 1 << 19  # Entries of one row, above which rows run one at a time.
 _LEAST_BLOCK = 8
 _NO_HOST = -1
 
@@ -15,13 +15,16 @@ _NO_HOST = -1
 def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int]:
     """Add the steps that give each wanted leaf's belief, which is the leaf times its derivative.
 
+    With one wanted leaf, the forward steps from it to the root are dropped: the reverse ones take
+    their place, and the sum of the belief becomes the root.
+
     Returns the new steps, tensors and dims, the room and the number of tensors that the largest
     problem needs, and the operations for all rows.
     """
     leaves = forward.leaves
     steps = np.empty(3 * len(forward.steps) + len(leaves), STEP)
-    tensors = np.empty(len(steps) + len(leaves), TENSOR)
-    dims = np.empty((len(forward.dims) + len(leaves), 4), np.int64)
+    tensors = np.empty(len(steps) + 2 * len(leaves), TENSOR)
+    dims = np.empty((len(forward.dims) + 2 * len(leaves), 4), np.int64)
     for d in range(len(forward.dims)):
         for column in range(4):
             dims[d, column] = forward.dims[d, column]
@@ -33,63 +36,73 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
         own = leaves[problem.leaf_start : problem.leaf_stop]
         old = forward.steps[problem.step_start : problem.step_stop]
         new, placed = steps[step_count:], tensors[tensor_count:]
-        count = len(old)
+        made, count, wanted = len(own) + len(old), 0, 0
         # Until `_place`, a tensor's start names the one whose memory it takes over.
-        for t in range(len(own) + len(old)):
+        for t in range(made):
             placed[t] = forward.tensors[problem.tensor_start + t]
             placed[t].start = _NO_HOST
             # Until the reverse pass reaches it, 0 says that a derivative is needed. That is also
             # the tensor 1, which is the derivative of an independent part up to a constant.
             if t < len(own):
                 derivatives[t] = 0 if own[t].wanted else -1
+                wanted += own[t].wanted
             else:
-                step = new[t - len(own)] = old[t - len(own)]
+                step = old[t - len(own)]
                 derivatives[t] = max(derivatives[step.a], derivatives[step.b])
+                if wanted != 1 or derivatives[t] < 0:
+                    new[count] = step
+                    count += 1
+        problem.forward, problem.root = count, made - 1
 
         for s in range(len(old) - 1, -1, -1):
             step = old[s]
             a_first = placed[step.a].size < placed[step.b].size
-            for turn in range(0 if step.kind == JOIN else 2):
+            for turn in range(0 if step.kind == JOIN and wanted != 1 else 2):
                 is_a = a_first == (turn == 0)
                 target, partner = (step.a, step.b) if is_a else (step.b, step.a)
                 if derivatives[target] < 0:
                     continue
                 new[count] = step
-                back, result = new[count], placed[len(own) + count]
-                back.out, back.a, back.b = len(own) + count, derivatives[step.out], partner
+                back, result = new[count], placed[made]
+                back.out, back.a, back.b = made, derivatives[step.out], partner
                 back.out_role, back.a_role, back.b_role = (1, 0, 2) if is_a else (2, 0, 1)
-                derivatives[target] = back.out
+                derivatives[target] = made
                 result.size, result.sparseness = placed[target].size, 1
                 result.varies = placed[back.a].varies | placed[partner].varies
                 # A derivative takes the place of its tensor, unless that is still to be read.
                 needed = target < len(own) or (turn == 0 and derivatives[partner] >= 0)
                 in_place = result.varies and placed[target].varies and not needed
                 result.start = target if in_place else _NO_HOST
-                count += 1
+                if wanted == 1 and target >= len(own) and not in_place:
+                    placed[target].size = 0
+                count, made = count + 1, made + 1
 
         for t in range(len(own)):
-            if own[t].wanted:
-                step, belief, size = new[count], placed[len(own) + count], placed[t].size
-                step.out, step.a, step.b, step.kind = len(own) + count, t, derivatives[t], SUM
+            for keeps in range(
+                int(wanted > 1), 2 * own[t].wanted
+            ):  # The belief's sum, then itself.
+                step, result, size = new[count], placed[made], placed[t].size
+                step.out, step.a, step.b, step.kind = made, t, derivatives[t], SUM
                 step.out_role, step.a_role, step.b_role = 0, 1, 2
-                step.sparse = step.first = step.shifted = step.shift = 0
+                step.sparse = step.band = 0
                 step.start, step.stop, step.operations = dim_count, dim_count + 1, size
-                dims[dim_count, 0] = size
-                dims[dim_count, 1] = dims[dim_count, 2] = dims[dim_count, 3] = 1
-                own[t].belief = step.out
-                belief.start, belief.size, belief.sparseness, belief.varies = _NO_HOST, size, 1, 1
-                dim_count += 1
-                count += 1
+                dims[dim_count, 0], dims[dim_count, 1] = size, keeps
+                dims[dim_count, 2] = dims[dim_count, 3] = 1
+                result.start, result.size = _NO_HOST, size if keeps else 1
+                result.sparseness = result.varies = 1
+                own[t].belief = made
+                if not keeps:
+                    problem.forward, problem.root = count + 1, made
+                count, made, dim_count = count + 1, made + 1, dim_count + 1
 
-        problem.forward, problem.tensor_start = len(old), tensor_count
         problem.step_start, problem.step_stop = step_count, step_count + count
-        _place(problem, placed[: len(own) + count])
+        problem.tensor_start = tensor_count
+        _place(problem, placed[:made])
         total += _price(problem, new[:count], placed)
-        step_count += count
-        tensor_count += len(own) + count
+        step_count, tensor_count = step_count + count, tensor_count + made
         width = min(problem.block, problem.row_stop - problem.row_start)
         room = max(room, problem.shared + (problem.work - problem.shared) * width)
-        most_tensors = max(most_tensors, len(own) + count)
+        most_tensors = max(most_tensors, made)
     return steps[:step_count], tensors[:tensor_count], dims[:dim_count], room, most_tensors, total
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...compiling import subroutine
-from .._layout import BAND, MOST_BLOCK, UNITY, Floats, Given, Ints, Model, Records
+from .._layout import MOST_BLOCK, PACKED_BAND, UNITY, Floats, Given, Ints, Model, Records
 from ._scaling import LEAST_EXPONENT, exponents
 from ._space import Scratch, U
 
@@ -17,16 +17,18 @@ def load_band(
     axis: Records, leaf: Records, dims: Ints, bands: Floats, firsts: Ints, entries: Floats
 ) -> tuple[int, int]:
     """A basis between its index and its pieces. Like each loader, it returns exponents' bounds."""
-    terms = leaf.terms
+    terms, source = leaf.terms, axis.band
+    if leaf.kind == PACKED_BAND:
+        for i in range(len(entries)):
+            entries[i] = bands[U(source + i)]
+        return exponents(entries, 0, len(entries), 1)
     index, piece = (dims[0], dims[1]) if dims[0, 2] else (dims[1], dims[0])
     for i in range(len(entries)):
         entries[i] = 0.0
-    term, source = piece[1] // terms, axis.band
     for p in range(piece[0]):
-        first = firsts[axis.first + p] if leaf.kind == BAND else 0
-        for j in range(first, first + terms):
+        for j in range(firsts[axis.first + p], firsts[axis.first + p] + terms):
             for s in range(terms):
-                entries[U(p * piece[1] + j * index[1] + s * term)] = bands[U(source)]
+                entries[U(p * piece[1] + j * index[1] + s * piece[1] // terms)] = bands[U(source)]
                 source += 1
     return exponents(bands, axis.band, source, 1)
 

@@ -48,7 +48,9 @@ def solve(
             status = take_steps(tape, model.firsts, problem, width, space, logs, resume, pause)
             if status != DONE:
                 return status
-            add_log_evidence(tensors, problem, rows, space, logs, results.log_evidence)
+            add_log_evidence(
+                tensors[problem.root], problem, rows, space, logs, results.log_evidence
+            )
 
             for t in range(problem.leaf_stop - problem.leaf_start):
                 leaf = tape.leaves[problem.leaf_start + t]

@@ -116,7 +116,7 @@ def take_steps(
                     scales = state[0 if tensors[t].varies else SHARED_SCALE :]
                     ranges[t, 0], ranges[t, 1] = balance(entries, width, scales, forward)
                     reusable &= attempt == 0 or (forward and not result.varies)
-        if step.operations >= pause and not (step.sparse or step.shift):
+        if step.operations >= pause and not (step.sparse or step.band):
             return s
 
         out, width = place(problem, result, rows)
@@ -139,17 +139,16 @@ def take_steps(
             # The rows are one more loop, the innermost, and the pieces of a packed band the last.
             loops[0, 0], loops[0, 1], loops[0, 2], loops[0, 3] = width, 1, width_a > 1, width_b > 1
             count = int(width > 1)
-            for d in range(step.start, step.stop + (step.shift > 0)):
+            for d in range(step.start, step.stop + (step.band > 0)):
                 strides = tape.dims[d, 1:]
                 loops[count, 0], loops[count, 1] = tape.dims[d, 0], strides[of_out] * width
                 loops[count, 2], loops[count, 3] = strides[of_a] * width_a, strides[of_b] * width_b
                 count += 1
-            shifts = (
-                step.shift * (step.shifted == step.out_role) * width,
-                step.shift * (step.shifted == step.a_role) * width_a,
-                step.shift * (step.shifted == step.b_role) * width_b,
-            )
-            pieces = firsts[step.first : step.first + loops[count - 1, 0] * (step.shift > 0)]
+            pieces, shifts = firsts[:0], (0, 0, 0)
+            if step.band:
+                pieces = firsts[step.first : step.first + tape.dims[step.stop, 0]]
+                strides = tape.dims[step.stop + 1, 1:]
+                shifts = strides[of_out] * width, strides[of_a] * width_a, strides[of_b] * width_b
             banded = tensors[step.a].sparseness - tensors[step.b].sparseness
             contract(
                 work, loops[:count], (out, a, b), pieces, shifts, banded, step.kind == MAX, logs,
@@ -162,10 +161,9 @@ def take_steps(
 
 @subroutine
 def add_log_evidence(
-    tensors: Records, problem: Records, rows: Ints, space: Space, logs: bool, totals: Floats
+    root: Records, problem: Records, rows: Ints, space: Space, logs: bool, totals: Floats
 ) -> None:
     """Add the logarithm of the forward pass's result to each row's total."""
-    root = tensors[problem.leaf_stop - problem.leaf_start + problem.forward - 1]
     start, _ = place(problem, root, len(rows))
     for r in range(len(rows)):
         value = space.work[start + r * root.varies]
