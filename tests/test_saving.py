@@ -2,6 +2,7 @@ import errno
 
 import pytest
 
+from knotwork import KnotworkError
 from knotwork.saving import replacing
 
 
@@ -38,3 +39,8 @@ def test_a_missing_folder_is_named(tmp_path):
 def test_a_full_disk_names_the_file(tmp_path):
     with pytest.raises(OSError, match=r"big\.csv"), replacing(tmp_path / "big.csv"):
         raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_folder_is_not_replaced(tmp_path):
+    with pytest.raises(KnotworkError, match="is a folder"), replacing(tmp_path):
+        pass

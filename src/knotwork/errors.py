@@ -1,7 +1,6 @@
 """The errors that knotwork raises for bad input, and the wording that they share."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class KnotworkError(ValueError):
@@ -37,6 +36,8 @@ def suggestion(wrong: object, choices: Iterable[object]) -> str:
     >>> suggestion("Lung", ["lung", "smoke"])
     " Did you mean 'lung'?"
     """
+    from difflib import get_close_matches
+
     spellings = {str(choice).casefold(): choice for choice in choices}
     near = get_close_matches(str(wrong).casefold(), spellings, n=1)
     return f" Did you mean {spellings[near[0]]!r}?" if near else ""

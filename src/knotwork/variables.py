@@ -55,7 +55,7 @@ class Discrete:
     def __init__(self, name: str, states: int | Iterable[Label], dtype: str | None = None):
         _check_name(name)
         labels = _labels(name, states)
-        positions = {label: position for position, label in enumerate(labels)}
+        positions = dict(zip(labels, range(len(labels)), strict=True))
         if len(positions) < len(labels):
             repeated = [label for label, count in Counter(labels).items() if count > 1]
             raise KnotworkError(f"{name!r} has the state {listing(repeated)} more than once.")
@@ -86,16 +86,18 @@ class Discrete:
 
 
 def _labels(name: str, states: int | Iterable[Label]) -> tuple[Label, ...]:
-    if isinstance(states, int | np.integer):
+    if isinstance(states, (list, tuple)) and set(map(type, states)) <= {str, int}:
+        labels: tuple[Label, ...] = tuple(states)  # The usual case, with nothing to check.
+    elif isinstance(states, int | np.integer):
         if states > MOST_STATES:
             raise TooLargeError(f"{name!r} has {states:,} states; the limit is {MOST_STATES:,}.")
-        labels: tuple[Label, ...] = tuple(range(states))
+        labels = tuple(range(states))
     elif isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
         raise KnotworkError(f"Give the states of {name!r} as a list or a count, not {states!r}.")
     else:
         labels = tuple(s.item() if isinstance(s, np.generic) else s for s in states)
         for label in labels:
-            if type(label) is not str and (is_missing(label) or not isinstance(label, Hashable)):
+            if is_missing(label) or not isinstance(label, Hashable):
                 raise KnotworkError(
                     f"{label!r} cannot be a state of {name!r}. Use text, a number or a boolean."
                 )

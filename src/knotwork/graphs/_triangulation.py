@@ -1,6 +1,7 @@
 """From an elimination order to a tree of maximal cliques."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,71 +14,63 @@ _EFFORT = 3.0  # A tree is built once and used often, so "auto" searches longer 
 class Triangulation(NamedTuple):
     """A clique tree's shape. Each edge leads toward the last clique, after all those into it."""
 
-    order: tuple[str, ...]
-    cliques: tuple[frozenset[str], ...]
+    order: list[int]
+    cliques: list[set[int]]
     edges: tuple[tuple[int, int], ...]
-    homes: tuple[int, ...]  # For each scope, a clique that holds it.
+    homes: list[int]  # For each scope, a clique that holds it.
 
 
 def triangulate(
-    sizes: Mapping[str, int], scopes: Sequence[Sequence[str]], heuristic: str
+    names: Sequence[str], sizes: Sequence[int], scopes: Sequence[Sequence[int]], heuristic: str
 ) -> Triangulation:
-    """Eliminate by a heuristic, and prune every clique that is part of another.
+    """Eliminate numbered vertices by a heuristic, and prune every clique that is part of another.
 
-    >>> triangulate({"a": 2, "b": 2, "c": 2}, ["ab", "bc"], "min-fill").edges
-    ((0, 1),)
+    >>> triangulate("abc", [2, 2, 2], [[0, 1], [1, 2]], "min-fill")
+    Triangulation(order=[2, 1, 0], cliques=[{1, 2}, {0, 1}], edges=((0, 1),), homes=[1, 0])
     """
-    order = _order(sizes, scopes, heuristic)
-    ranks = {name: rank for rank, name in enumerate(order)}
-    last = len(order) - 1
-    cliques: list[set[int]] = [{rank} for rank in range(len(order))]
-    homes = [min((ranks[name] for name in scope), default=last) for scope in scopes]
+    order = _order(names, sizes, scopes, heuristic)
+    rank_of, last = np.argsort(order).tolist().__getitem__, len(order) - 1
+    separators: list[set[int]] = [set() for _ in order]
+    homes = [min(map(rank_of, scope)) if scope else last for scope in scopes]
     for scope, home in zip(scopes, homes, strict=True):
-        cliques[home].update(ranks[name] for name in scope)
-    # Independent parts hang from the last clique, by an empty separator.
+        separators[home].update(scope)
     parents = []
-    for rank, clique in enumerate(cliques[:-1]):
-        parents.append(min(clique - {rank}, default=last))
-        cliques[parents[rank]] |= clique - {rank}
+    for separator, vertex in zip(separators, order, strict=True):
+        separator.discard(vertex)
+        # Independent parts hang from the last clique.
+        parents.append(min(map(rank_of, separator)) if separator else last)
+        separators[parents[-1]] |= separator
+
     # A parent that is all of a child's separator gives way: the child moves up into its place.
-    moved: dict[int, int] = {}
-    for rank, parent in enumerate(parents):
-        if cliques[parent] <= cliques[rank]:
-            cliques[parent], moved[rank] = cliques[rank], parent
-    places = {rank: place for place, rank in enumerate(r for r in ranks.values() if r not in moved)}
-    for rank in sorted(moved, reverse=True):
+    firsts, moved = list(range(len(order))), {}
+    for rank, parent in enumerate(parents[:-1]):
+        if len(separators[rank]) > len(separators[parent]) and firsts[parent] == parent:
+            firsts[parent], moved[rank] = firsts[rank], parent
+    kept = [rank for rank in range(len(order)) if rank not in moved]
+    places = {rank: place for place, rank in enumerate(kept)}
+    for rank in reversed(moved):
         places[rank] = places[moved[rank]]
     return Triangulation(
         order,
-        tuple(
-            frozenset(order[r] for r in c) for rank, c in enumerate(cliques) if rank not in moved
-        ),
-        tuple((places[r], places[parent]) for r, parent in enumerate(parents) if r not in moved),
-        tuple(places[home] for home in homes),
+        [separators[firsts[rank]] | {order[firsts[rank]]} for rank in kept],
+        tuple([(place, places[parents[rank]]) for place, rank in enumerate(kept[:-1])]),
+        [places[home] for home in homes],
     )
 
 
 def _order(
-    sizes: Mapping[str, int], scopes: Sequence[Sequence[str]], heuristic: str
-) -> tuple[str, ...]:
-    from ._elimination import HEURISTICS, HOPELESS, Hypergraphs, elimination_orders
+    names: Sequence[str], sizes: Sequence[int], scopes: Sequence[Sequence[int]], heuristic: str
+) -> list[int]:
+    from .elimination import HEURISTICS, HOPELESS, elimination_order
 
     if heuristic not in HEURISTICS:
         raise KnotworkError(f"The heuristic is one of {listing(HEURISTICS)}, not {heuristic!r}.")
-    names = list(sizes)
-    numbers = {name: number for number, name in enumerate(names)}
-    graph = Hypergraphs(
-        np.array([0, len(names)]),
-        np.array([0, len(scopes)]),
-        np.cumsum([0, *map(len, scopes)]),
-        np.array([numbers[name] for scope in scopes for name in scope], dtype=np.int64),
-        np.array(list(sizes.values()), dtype=np.float64),
-        np.zeros(len(names), dtype=np.int64),
-    )
-    orders = elimination_orders(graph, HEURISTICS.index(heuristic), np.array([_EFFORT]))
+    starts = np.array([0, *map(len, scopes)]).cumsum()
+    members = np.fromiter(chain.from_iterable(scopes), np.int64)
+    orders = elimination_order(np.array(sizes, np.float64), starts, members, heuristic, _EFFORT)
     if orders.cost[0] > HOPELESS:
         raise TooLargeError(
             f"This clique tree has more than {HOPELESS:g} entries. One of its cliques is over "
             f"{listing((names[number] for number in sorted(orders.largest)), most=60)}."
         )
-    return tuple(names[number] for number in orders.order)
+    return list(orders.order.tolist())

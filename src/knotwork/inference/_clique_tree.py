@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import KnotworkError, listing
 from ..factors import Factor, product
+from ..graphs import triangulate
 from ..memory import require_memory
 from ..variables import by_name
 from ._engine import Engine
@@ -38,8 +39,6 @@ class CliqueTree:
     """
 
     def __init__(self, factors: Iterable[Factor] | Engine, heuristic: str = "auto"):
-        from ..graphs import triangulate
-
         if not isinstance(factors, Engine):
             factors = list(factors)
             if not factors or not all(isinstance(factor, Factor) for factor in factors):
@@ -50,20 +49,20 @@ class CliqueTree:
             factors = Engine(by_name(v for factor in factors for v in factor.variables), factors)
         self._engine = factors
         flat = factors.flat
-        self._sizes = dict(zip(flat.names, flat.model.variables["size"].tolist(), strict=True))
-        scopes = [[variable.name for variable in part.variables] for part in flat.parts]
-        self._shape = triangulate(self._sizes, scopes, heuristic)
+        self._shape = triangulate(flat.names, flat.sizes, flat.scopes, heuristic)
 
     @property
     def order(self) -> tuple[str, ...]:
         """The names, in the order of their elimination."""
-        return self._shape.order
+        return tuple(self._engine.flat.names[number] for number in self._shape.order)
 
     @cached_property
     def cliques(self) -> tuple[tuple[str, ...], ...]:
         """The names in each clique, in the network's order. No clique is part of another."""
-        places = {name: place for place, name in enumerate(self._engine.flat.by_name)}
-        return tuple(tuple(sorted(c, key=places.__getitem__)) for c in self._shape.cliques)
+        flat = self._engine.flat
+        places = {flat.numbers[name]: place for place, name in enumerate(flat.by_name)}
+        place_of, name_of = places.__getitem__, flat.names.__getitem__
+        return tuple([tuple(map(name_of, sorted(c, key=place_of))) for c in self._shape.cliques])
 
     @property
     def schedule(self) -> tuple[tuple[int, int], ...]:
@@ -101,7 +100,7 @@ class CliqueTree:
         require_memory(16 * self.size, "This clique tree", max(self.cliques, key=self._entries))
         discrete: Any = flat.by_name
         assigned = [
-            [Factor([discrete[n] for n in clique], np.ones([self._sizes[n] for n in clique]))]
+            [Factor([discrete[n] for n in clique], np.ones(self._lengths(clique)))]
             for clique in self.cliques
         ]
         for part, home in zip(flat.parts, self._shape.homes, strict=True):
@@ -130,7 +129,11 @@ class CliqueTree:
         return "\n".join(lines) + "\n   ..." * (len(entries) > 50)
 
     def _entries(self, clique: tuple[str, ...]) -> int:
-        return math.prod(self._sizes[name] for name in clique)
+        return math.prod(self._lengths(clique))
+
+    def _lengths(self, clique: tuple[str, ...]) -> list[int]:
+        flat = self._engine.flat
+        return [flat.sizes[flat.numbers[name]] for name in clique]
 
 
 class Calibrated(Posterior):

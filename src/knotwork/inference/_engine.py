@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Cost(NamedTuple):
-    """What all posteriors take when nothing is observed. Evidence usually makes it less."""
+    """What all posteriors take. Evidence usually makes it less than with none."""
 
     operations: float
     memory: float  # Bytes.
@@ -44,11 +44,11 @@ class Engine:
     def __reduce__(self) -> tuple[type["Engine"], tuple[object, ...]]:
         return Engine, (self.flat.by_name, self._parts)
 
-    def cost(self) -> Cost:
+    def cost(self, findings: Findings | None = None) -> Cost:
         """The cost of all posteriors, found by planning alone."""
-        flat = self.flat
-        everyone = flat.flags(slice(None))
-        drafts = [d for d, _ in self.planner.drafts(flat.given.codes, flat.flags(), everyone, True)]
+        findings = findings or Findings(self.flat)
+        codes, soft = findings.given.codes, self.flat.flags(list(findings.soft))
+        drafts = [draft for draft, _ in self.planner.drafts(codes, soft, codes[0] < 0, True)]
         worst = max(drafts, key=lambda draft: draft.cost)
         if not worst.countable:
             return Cost(3 * worst.cost, 8 * worst.cost, worst.largest)

@@ -154,7 +154,7 @@ class Findings:
         if self.given.bands is self.flat.given.bands:
             self.given = self.given._replace(bands=self.given.bands.copy())
         clipped = np.concatenate([band.ravel() for _, band in line.bands(pieces)])
-        self.given.bands[self.flat.band_starts[number] :][: len(clipped)] = clipped
+        self.given.bands[self.flat.band_start(number) :][: len(clipped)] = clipped
 
 
 def _state_weights(variable: Discrete, finding: object) -> Floats:

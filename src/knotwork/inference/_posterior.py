@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import KnotworkError, TooLargeError, listing
 from ..factors import Categorical, Density, Factor
 from ..variables import Discrete, Named, Variable, look_up, name_of, names_of
-from ._engine import Engine
+from ._engine import Cost, Engine
 from ._evidence import Evidence
 from ._findings import Findings
 from ._joint_density import JointDensity
@@ -123,6 +123,10 @@ class Posterior:
         from ._information import information
 
         return information(self, target, candidates)
+
+    def cost(self) -> Cost:
+        """The operations and the memory of `marginals()` under this evidence. Nothing is run."""
+        return self._engine.cost(self._findings)
 
     def given(self, evidence: Evidence) -> "Posterior":
         """The posterior with these findings added, or in place of those on the same variables."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
+from ...graphs.elimination import HEURISTICS, Hypergraphs, elimination_orders
 from ...memory import require_memory
 from .._flat import FlatNetwork
 from .._layout import Codes, Flags, Ints, Selection, Tape
@@ -23,6 +23,7 @@ _SMALL = 1 << 20  # Bytes that cover the threads' scratch, and are not worth che
 # Edge look-ups to spend on ordering for each table entry of the best order so far. This makes the
 # search about a fifth of one run. A plan that is reused gets more, up to a few milliseconds.
 _EFFORT, _REUSED_EFFORT, _REUSED_SEARCH = 0.1, 3.0, 1e6
+_TINY_CLIQUE = 64  # Entries. An order whose cliques average less has little left to gain.
 
 
 def choose(
@@ -110,7 +111,8 @@ class Draft:
 
     def improved(self) -> "Draft":
         """This draft, after the longer search that a plan is worth if it is to be reused."""
-        self._order(max(_EFFORT, min(_REUSED_EFFORT, _REUSED_SEARCH / (self.cost + 1))))
+        if self.cost > _TINY_CLIQUE * len(self.wires):
+            self._order(max(_EFFORT, min(_REUSED_EFFORT, _REUSED_SEARCH / self.cost)))
         return self
 
     def _order(self, effort: float) -> None:

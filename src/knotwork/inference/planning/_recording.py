@@ -7,7 +7,7 @@ fastest. The loops of a step are then a merge of two sorted lists.
 import numpy as np
 
 from ...compiling import kernel, subroutine
-from ...graphs._elimination import Hypergraphs
+from ...graphs.elimination import Hypergraphs
 from .._layout import (
     BAND,
     JOIN,

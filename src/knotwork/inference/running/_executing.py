@@ -88,7 +88,7 @@ class Answering:
         # A small plan that runs again and again skips all checks, and keeps its working memory. So
         # does a larger one that has tensors there which no evidence changes.
         self._idle: list[Space] = []
-        shares = plans[0].room < _KEPT_ROOM and plans[0].tape.problems["shared"].any()
+        shares = plans[0].room < _KEPT_ROOM and plans[0].tape.problems[0]["shared"]
         self._small = len(plans) == 1 and self.operations < (_threads.PART if shares else _SMALL)
         self._has_run = False
         self.bytes_kept = sum(plan.memory - 8 * plan.room * (not self._small) for plan in plans)

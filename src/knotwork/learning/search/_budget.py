@@ -38,7 +38,7 @@ class Budget:
 
     def cost(self, parents: Sequence[int]) -> float:
         """The entries of all the cliques."""
-        from ...graphs._elimination import HEURISTICS, Hypergraphs, elimination_orders
+        from ...graphs.elimination import HEURISTICS, Hypergraphs, elimination_orders
 
         key = tuple(parents)
         if key not in self._costs:

@@ -1,19 +1,16 @@
-"""The one place that holds Numba's options. Importing it imports Numba, so do that late."""
+"""The decorators that compile a function, and the options that they share."""
 
-import hashlib
 import logging
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, serialize
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
+
+from ._cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,62 +38,14 @@ event.register("numba:compile", _Notice())
 serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
-class _ReadOnly(CompileResultCacheImpl._locator_classes[1]):  # type: ignore[misc]
-    """The folder beside the source, which may have been filled before it became read-only."""
-
-    def ensure_cache_path(self) -> None:
-        pass
-
-
-class _Places(CompileResultCacheImpl):  # type: ignore[misc]
-    _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnly)
-
-
-@cache
-def _stamps(module: str) -> frozenset[tuple[str, bytes]]:
-    """A digest of one of our modules, and of each from which it has a function or a class."""
-    namespace = vars(sys.modules[module])
-    sources = {getattr(value, "__module__", "") for value in namespace.values() if callable(value)}
-    others = [name for name in sources - {module} if str(name).startswith("knotwork.")]
-    digest = hashlib.sha256(Path(namespace["__file__"]).read_bytes()).digest()
-    return frozenset([(module, digest)]).union(*map(_stamps, others))
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's cache on disk, which here loads a kernel without setting up the compiler.
-
-    That set-up imports SciPy and much else, and takes longer than all the rest of a first query.
-    Compiled code needs only the runtime, and the compiler sets itself up when it is needed.
-    """
-
-    _impl_class = _Places
-
-    def __init__(self, function: Callable[..., Any]):
-        super().__init__(function)
-        # Numba looks at a kernel's own file alone, but its callees and layouts are in others.
-        self._cache_file._source_stamp = _stamps(function.__module__)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except OSError:  # Full or read-only. The index goes first, and must not lead to older code.
-            with suppress(OSError):
-                Path(self._cache_file._index_path).unlink()
-
-
 def _compile(function: Function, **options: Any) -> Function:
     # Serial and without the GIL: Numba's own threads break after a fork and under two callers.
     compiled = numba.njit(
         nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True, **options
     )(function)
-    # Numba raises this for a function with no source file. Each process then compiles for itself.
+    # These are for a function with no source file. Each process then compiles for itself.
     with suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(function)
+        compiled._cache = KernelCache(function)
     return cast("Function", compiled)
 
 

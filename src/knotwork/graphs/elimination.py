@@ -2,6 +2,8 @@
 
 Fill is kept up to date edge by edge, at the cost of the smaller end's degree, so a hub with
 thousands of neighbours and a tree with a million vertices both take linear time.
+
+Importing this imports Numba, which is why the package does not.
 """
 
 from typing import Any, NamedTuple
@@ -62,6 +64,20 @@ class Orders(NamedTuple):
     cost: Floats  # The entries of all its cliques.
     widest: Ints  # The most vertices in one clique.
     largest: Ints  # The vertices of the largest clique of all, numbered across graphs.
+
+
+def elimination_order(
+    sizes: Floats, member_starts: Ints, members: Ints, heuristic: str, effort: float = 0.0
+) -> Orders:
+    """Order one graph, whose scope s lists its vertices from `members[member_starts[s]]`.
+
+    >>> elimination_order(np.array([2.0, 3.0]), np.array([0, 2]), np.arange(2), "min-fill").cost
+    array([9.])
+    """
+    vertices, scopes = np.array([0, len(sizes)]), np.array([0, len(member_starts) - 1])
+    stages = np.zeros(len(sizes), np.int64)
+    graph = Hypergraphs(vertices, scopes, member_starts, members, sizes, stages)
+    return elimination_orders(graph, HEURISTICS.index(heuristic), np.array([effort]))
 
 
 def elimination_orders(graphs: Hypergraphs, heuristic: int, effort: Floats) -> Orders:
