@@ -1,6 +1,7 @@
 """What the suites share: the data folder, a clock and a table printer."""
 
 import multiprocessing
+import resource
 import time
 from pathlib import Path
 
@@ -10,14 +11,20 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def timed(work, repeats=1, wall=False):
     """The shortest time in seconds of `repeats` calls, and the last call's result.
 
-    It is this process's CPU time, which other programs disturb least, unless `wall`.
+    It is CPU time, which other programs disturb least, unless `wall`.
     """
-    clock, times = time.perf_counter if wall else time.process_time, []
+    clock, times = time.perf_counter if wall else _cpu_time, []
     for _ in range(repeats):
         start = clock()
         result = work()
         times.append(clock() - start)
     return min(times), result
+
+
+def _cpu_time():
+    """That of this process and of its finished children."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def print_table(title, rows):

@@ -14,7 +14,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .errors import FormatError, ImpossibleEvidenceError, KnotworkError, TooLargeError
-from .variables import Continuous, Discrete
 
 if TYPE_CHECKING:
     from .factors import Categorical, Conditional, Density, Factor, eliminate, product
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from .networks import BayesianNetwork, MarkovNetwork
     from .splines import Basis
     from .tables import read_table
+    from .variables import Continuous, Discrete
 
 __all__ = [
     "Basis",
@@ -66,6 +66,7 @@ _PACKAGES = {
     "networks": ("BayesianNetwork", "MarkovNetwork"),
     "splines": ("Basis",),
     "tables": ("read_table",),
+    "variables": ("Continuous", "Discrete"),
 }
 
 if not TYPE_CHECKING:

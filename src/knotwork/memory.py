@@ -11,6 +11,7 @@ from .errors import KnotworkError, TooLargeError, listing
 
 SETTING = "KNOTWORK_MEMORY_LIMIT"
 _UNITS = ("", "K", "M", "G", "T", "P", "E")
+_SURELY_THERE = 1 << 24  # Bytes. Asking the machine takes longer than a job of this size.
 
 
 def memory_limit() -> float:
@@ -40,6 +41,8 @@ def _machine_memory() -> int:
 
 def require_memory(size: float, what: str, variables: Iterable[str] = ()) -> None:
     """Refuse `what` if it needs more than the limit. `variables` are those of its largest table."""
+    if size < _SURELY_THERE and not os.environ.get(SETTING):
+        return
     limit = memory_limit()
     if size > limit:
         names = listing(variables, most=60)

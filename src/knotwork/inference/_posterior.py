@@ -37,17 +37,17 @@ class Posterior:
     0.5
     """
 
-    __slots__ = ("_all", "_engine", "_findings", "_log_evidence", "_single", "_spent")
+    __slots__ = ("_all", "_engine", "_findings", "_log_evidence", "_once", "_single", "_spent")
     __iter__ = None
 
-    def __init__(self, engine: Engine, evidence: Evidence | None = None):
-        self._engine = engine
+    def __init__(self, engine: Engine, evidence: Evidence | None = None, once: bool = False):
+        self._engine, self._once = engine, once
         self._findings = Findings(engine.flat, evidence)
         self._log_evidence: float | None = None
         self._all: tuple[Answering, Solution] | None = None
         self._single: dict[int, Categorical | Density] = {}
         self._spent = 0.0
-        if instant := engine.planner.instant:
+        if not once and (instant := engine.planner.instant):
             self._all = instant, self._run(instant)
         elif len(engine.flat.risky_factors) and self._findings.evidence:
             self.log_evidence  # noqa: B018  Impossible evidence is refused here, wherever it lies.
@@ -92,7 +92,7 @@ class Posterior:
         """The posterior of every variable that is not observed exactly, in the network's order."""
         engine, (answering, solution) = self._engine, self._solve_all()
         codes = self._findings.given.codes[0].tolist()
-        if answering is engine.planner.universal and not solution.logs:
+        if not self._once and answering is engine.planner.universal and not solution.logs:
             beliefs = solution.beliefs[0]
             return {
                 name: Categorical(variable, beliefs[part])
@@ -134,7 +134,7 @@ class Posterior:
         return Posterior(self._engine, {**self.evidence, **more})
 
     def __reduce__(self) -> tuple[type["Posterior"], tuple[object, ...]]:
-        return Posterior, (self._engine, self._findings.evidence)
+        return Posterior, (self._engine, self._findings.evidence, self._once)
 
     def __repr__(self) -> str:
         shown = [f"{name}={value!r}" for name, value in self.evidence.items()]
@@ -169,10 +169,14 @@ class Posterior:
         solution.beliefs.setflags(write=False)
         return solution
 
+    def _plan_for_all(self) -> "Answering":
+        planner = self._engine.planner
+        universal = None if self._once else planner.universal
+        return universal or planner.marginals(self._findings.pattern(), None)
+
     def _solve_all(self) -> tuple["Answering", "Solution"]:
         if self._all is None:
-            planner = self._engine.planner
-            answering = planner.universal or planner.marginals(self._findings.pattern(), None)
+            answering = self._plan_for_all()
             self._all = answering, self._run(answering)
         return self._all
 
@@ -180,9 +184,8 @@ class Posterior:
         """Whether marginals read one at a time have cost a good part of what all at once would."""
         if len(self._single) < _LOOKS or self._spent < 0:
             return False
-        planner = self._engine.planner
         try:
-            whole = planner.universal or planner.marginals(self._findings.pattern(), None)
+            whole = self._plan_for_all()
             for plan in whole.plans:
                 plan.check_memory()
         except TooLargeError:

@@ -50,12 +50,13 @@ class Network:
         """The network as the kernels see it, with its cache of plans."""
         return Engine(self._variables, self._parts())
 
-    def query(self, evidence: Evidence | None = None) -> Posterior:
+    def query(self, evidence: Evidence | None = None, *, once: bool = False) -> Posterior:
         """The posterior, given states, values, Intervals, OneOfs or Likelihoods by variable.
 
         None and NaN mean unobserved. Evidence that is invalid or impossible is refused at once.
+        `once` skips the preparation that speeds up later queries, for a network that gets none.
         """
-        return Posterior(self.engine, evidence)
+        return Posterior(self.engine, evidence, once)
 
     def most_probable(
         self, evidence: Evidence | None = None, targets: Named | Iterable[Named] | None = None
