@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,18 +34,37 @@ print(engine.posterior("HYPOVOLEMIA").tolist())
 LAUNCHER = """
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
-out = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True, check=True).stdout
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-mebibytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-print(json.dumps([time.perf_counter() - start, mebibytes, out]))
+with subprocess.Popen(sys.argv[2:], stdout=subprocess.PIPE, text=True) as child:
+    if sys.argv[1] == "line":
+        out = child.stdout.readline()
+        child.kill()
+    else:
+        out = child.stdout.read()
+assert out if sys.argv[1] == "line" else child.returncode == 0, child
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+mebibytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, mebibytes, out]))
 """
 
 
-def process(*command):
-    """Seconds, peak MiB and output of a command. Bytecode is cached, as after an install."""
-    launcher = [sys.executable, "-c", LAUNCHER, *map(str, command)]
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    return json.loads(subprocess.check_output(launcher, env=environment))
+class Run(NamedTuple):
+    seconds: float
+    cpu: float  # In seconds.
+    peak: float  # In MiB.
+    out: str
+
+
+def process(*command, one_line=False):
+    """Run a command to its end, or until it has printed a line.
+
+    Bytecode is cached, as after an install, and only `--jobs` limits the cores.
+    """
+    launcher = [sys.executable, "-c", LAUNCHER, "line" if one_line else "end", *map(str, command)]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}
+    environment.pop("LOKY_MAX_CPU_COUNT", None)
+    done = subprocess.run(launcher, env=environment, capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    return Run(*json.loads(done.stdout))
 
 
 def starting(folder):
@@ -61,9 +81,9 @@ def starting(folder):
         "a pyAgrum script": [*python, AGRUM, alarm],
     }
     rounds = [{name: process(*command) for name, command in commands.items()} for _ in range(7)]
-    seconds = {name: min(runs[name][0] for runs in rounds) for name in commands}
-    ours = json.loads(rounds[0]["knotwork query"][2])["posteriors"]["HYPOVOLEMIA"]["probabilities"]
-    theirs = json.loads(rounds[0]["a pyAgrum script"][2])
+    seconds = {name: min(runs[name].seconds for runs in rounds) for name in commands}
+    ours = json.loads(rounds[0]["knotwork query"].out)["posteriors"]["HYPOVOLEMIA"]["probabilities"]
+    theirs = json.loads(rounds[0]["a pyAgrum script"].out)
     np.testing.assert_allclose(list(ours.values()), theirs, atol=1e-6)  # It reads single precision.
     pairs = [
         ("import knotwork", "import numpy"),
@@ -102,7 +122,10 @@ def save(batches, path):
 
 
 def streaming(folder, name, net, target, rows):
-    """Each command beside the library, and beside Arrow copying the file that the command wrote."""
+    """Each command beside the library, and beside Arrow copying the file that the command wrote.
+
+    All run on one thread, except for the column that gives the command all cores.
+    """
     model = folder / "model.json"
     kw.write(net, model)
     frame = net.sample(BLOCK, seed=1)
@@ -114,7 +137,7 @@ def streaming(folder, name, net, target, rows):
         "sample": lambda: net.sample(BLOCK, n_jobs=1),
     }
     library = {command: timed(work, 2, wall=True) for command, work in library.items()}
-    start_up = min(process(*KNOTWORK, "sample", model, "-n", 1)[0] for _ in range(2))
+    start_up = min(process(*KNOTWORK, "sample", model, "-n", 1).seconds for _ in range(2))
     results = []
     for suffix in (".csv", ".parquet"):
         source, output, copy = (folder / f"{stem}{suffix}" for stem in ("in", "out", "copy"))
@@ -122,9 +145,10 @@ def streaming(folder, name, net, target, rows):
         save(iter([block] * (rows // BLOCK)), source)
         arguments = {"predict": [source, "-t", target], "impute": [source], "sample": ["-n", rows]}
         for command, (block_seconds, expected) in library.items():
-            seconds, peak, _ = process(
-                *KNOTWORK, command, model, *arguments[command], "-o", output, "--jobs", 1
-            )
+            line = [*KNOTWORK, command, model, *arguments[command], "-o", output]
+            on_all = process(*line)
+            check(output, expected)
+            on_one = process(*line, "--jobs", 1)
             check(output, expected)
             copying = timed(lambda a=output, b=copy: save(iter(batches_of(a)), b), wall=True)[0]
             computing = block_seconds * rows / BLOCK
@@ -132,13 +156,14 @@ def streaming(folder, name, net, target, rows):
                 {
                     "network": name,
                     "command": f"{command} {suffix}",
-                    "rows/s": rows / seconds,
+                    "rows/s": rows / on_one.seconds,
                     "library rows/s": rows / computing,
                     "copying rows/s": rows / copying,
-                    "share of the slower": max(copying, computing) / seconds,
-                    "s": seconds,
+                    "share of the slower": max(copying, computing) / on_one.seconds,
+                    "share on all cores": max(copying, computing) / on_all.seconds,
+                    "s": on_one.seconds,
                     "s for one sampled row": start_up,
-                    "peak MiB": peak,
+                    "peak MiB": max(on_one.peak, on_all.peak),
                 }
             )
     return results
@@ -163,7 +188,7 @@ def print_streaming(folder, discrete_rows, hybrid_rows):
     results += streaming(
         folder, f"power tree, {hybrid_rows:,} rows", power, "electrical_output", hybrid_rows
     )
-    print_table("Streaming with 30% of cells missing, on one thread, start-up included", results)
+    print_table("Streaming with 30% of cells missing, start-up included", results)
 
 
 def main():

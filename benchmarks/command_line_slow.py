@@ -15,4 +15,4 @@ def main():
         for name, target, rows in [("asia", "lung", 10**7), ("alarm", "HYPOVOLEMIA", 3 * 10**6)]:
             net = kw.read(SHARED / "networks" / f"{name}.bif.gz")
             results += streaming(Path(folder), f"{name}, {rows:,} rows", net, target, rows)
-    print_table("Streaming long tables with 30% of cells missing, on one thread", results)
+    print_table("Streaming long tables with 30% of cells missing", results)
