@@ -157,7 +157,7 @@ def test_a_long_chain():
     step = kw.Conditional(links[1], [links[0]], [[0.9999, 0.0001], [0.0001, 0.9999]])
     net = kw.BayesianNetwork(
         [
-            *[step.shared_with(b, (a,)) for a, b in itertools.pairwise(links)][::-1],
+            *[kw.Conditional(b, [a], step.table) for a, b in itertools.pairwise(links)][::-1],
             kw.Conditional(links[0], table=[0.5, 0.5]),
         ]
     )

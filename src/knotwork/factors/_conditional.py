@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 ROUNDING = 0.01
 """A row whose sum is this near to 1 is taken as rounded, and is normalised."""
 
-EXACT = _EXACT = 1e-13
+EXACT = 1e-13
 """Nearer than this a row is left alone, so that saving and loading keep its bits."""
 
 
@@ -121,13 +121,6 @@ class Conditional:
 
         return log_likelihood(self, table)
 
-    def shared_with(self, child: Discrete, given: tuple[Discrete, ...]) -> "Conditional":
-        """The same table, not copied, on other discrete variables with as many states."""
-        if self._bases or (*map(len, given), len(child)) != self.table.shape:
-            raise KnotworkError(f"The table of {self.child.name!r} does not fit {child.name!r}.")
-        _check_family(child, given)
-        return Conditional.unchecked(child, given, self.table)
-
     @classmethod
     def unchecked(
         cls, child: Discrete, given: tuple[Discrete, ...], table: NDArray[np.float64]
@@ -140,8 +133,6 @@ class Conditional:
         conditional = object.__new__(cls)
         vars(conditional).update(child=child, given=given, table=table, _bases={})
         return conditional
-
-    _adopt = unchecked
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each combination of parents. A continuous axis numbers its functions."""
@@ -224,11 +215,11 @@ class Conditional:
                 f"The table of {self.child.name!r} must be shaped {shape}, {found}: one axis "
                 f"for each of {listing(v.name for v in self.variables)}."
             )
-        with np.errstate(invalid="ignore", over="ignore"):
-            totals = values.sum(axis=-1, keepdims=True)
+        # Unlike sum, this is quick along a short axis, and does not warn of what is refused below.
+        totals = np.einsum("...i->...", values)[..., None]
         error = np.abs(totals - 1)
-        worst = error.max()
-        if not (worst <= ROUNDING + EXACT and values.min() >= 0):
+        worst = error.item(error.argmax())
+        if not (worst <= ROUNDING + EXACT and values.item(values.argmin()) >= 0):
             invalid = np.asarray(~(values >= 0).all(axis=-1))
             row = tuple(np.argwhere(invalid | ~(error[..., 0] <= ROUNDING + EXACT))[0])
             fault = "has a negative or NaN entry" if invalid[row] else f"sums to {totals[row][0]:g}"

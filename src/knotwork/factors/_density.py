@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
-_BLOCK = 1 << 16  # Points at a time, so that the working arrays stay in the cache.
+_BLOCK = 1 << 13  # Points at a time, so that the working arrays stay in the cache.
 
 
 class Density:
@@ -100,7 +100,8 @@ class Density:
 
     def pdf(self, x: ArrayLike) -> Any:
         """The density at `x`."""
-        return _plain(np.exp(self.logpdf(x)))
+        heights = self._at_each(self._rows.densities, self._unplaced(x))
+        return _plain(heights / self._placement[1] if self._placement else heights)
 
     def logpdf(self, x: ArrayLike) -> Any:
         """The logarithm of the density, which stays accurate where the density underflows."""
@@ -255,7 +256,9 @@ class Density:
         out, count = values.flatten(), len(self._rows.weights)
         for start in range(0, len(out), _BLOCK):
             block = out[start : start + _BLOCK]
-            rows = np.arange(start, start + len(block)) % count
+            rows = np.zeros(len(block), np.intp)
+            if count > 1:
+                np.remainder(np.arange(start, start + len(block)), count, out=rows)
             np.copyto(block, method(rows, block, *options), where=block == block)
         return out.reshape(values.shape)
 

@@ -17,7 +17,6 @@ Indices = NDArray[np.intp]
 DEEPEST = 48
 """How often the search for a peak may halve a piece."""
 
-_SMALLEST = 1e-280  # Below this, terms that underflowed may have mattered.
 _TIE = 1 + 1e-12
 
 
@@ -25,32 +24,27 @@ _TIE = 1 + 1e-12
 def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[float, float]:
     """The value and the slope of a polynomial in Bernstein form.
 
-    The binomial terms are built outward from the largest, so that no degree overflows them.
+    This is Horner's rule, in which nothing cancels. The binomial terms are summed alongside, and
+    dividing by their total keeps any degree from overflowing them.
     """
     if degree == 0:
         return coefficients[0], 0.0
-    n = degree - 1
-    peak = min(max(int(t * degree), 0), n)
-    total, lower, upper = 1.0, coefficients[peak], coefficients[peak + 1]
-    term = 1.0
-    for k in range(peak + 1, n + 1):
-        term *= t * (n - k + 1) / (u * k)
-        total += term
-        lower += term * coefficients[k]
-        upper += term * coefficients[k + 1]
-    term = 1.0
-    for k in range(peak - 1, -1, -1):
-        term *= u * (k + 1) / (t * (n - k))
-        total += term
-        lower += term * coefficients[k]
-        upper += term * coefficients[k + 1]
+    term, total, lower, upper = 1.0, 1.0, coefficients[0], coefficients[1]
+    for k in range(1, degree):
+        term *= t * ((degree - k) / k)
+        total = total * u + term
+        lower = lower * u + term * coefficients[np.uint64(k)]
+        upper = upper * u + term * coefficients[np.uint64(k + 1)]
+        if not 0.5 < total < 1e20:
+            scale = 1e10 / total
+            term, total, lower, upper = term * scale, 1e10, lower * scale, upper * scale
     return (u * lower + t * upper) / total, degree * (upper - lower) / total
 
 
 @subroutine
 def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
     """Where a polynomial rises through `target`, which it does once: bracketed Newton steps."""
-    low, high = 0.0, 1.0
+    low, high, last = 0.0, 1.0, 0.0
     for _ in range(200):
         value, slope = _evaluate(coefficients, degree, t, 1 - t)
         if value == target:
@@ -64,9 +58,11 @@ def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
             ahead = t * math.exp(math.log(target / value) * value / (t * slope))
         else:
             ahead = t - (value - target) / slope
-        if abs(ahead - t) <= 1e-13 * t:
-            return min(max(ahead, low), high)
-        t = ahead if low < ahead < high else (low + high) / 2
+        step = abs(ahead - t)
+        # Near a simple root each step is the square of the last, which foretells the next one.
+        if step <= 1e-13 * t or (step <= 1e-6 * t and step * (step / last) ** 2 <= 1e-16 * t):
+            return low if ahead < low else high if ahead > high else ahead
+        t, last = (ahead, step) if low < ahead < high else ((low + high) / 2, 0.0)
         if high - low <= 1e-15 * high:
             break
     return t
@@ -78,55 +74,30 @@ def _integrate(weights: Floats, upper: bool, out: Floats) -> None:
     order = len(weights)
     out[0] = 0.0
     for s in range(order):
-        out[s + 1] = out[s] + weights[order - 1 - s if upper else s]
+        out[s + 1] = out[s] + weights[np.uint64(order - 1 - s if upper else s)]
 
 
 @inner_kernel
-def log_densities(
-    edges: Floats,
-    weights: Floats,
-    log_weights: Floats,
-    rows: Indices,
-    pieces: Indices,
-    x: Floats,
-    scratch: Floats,
-    out: Floats,
-) -> None:
-    """The log-density at each point inside its piece. `log_weights` may have no rows."""
-    order = weights.shape[2]
-    for n in range(len(x)):
-        row, piece = rows[n], pieces[n]
-        low, high = edges[piece], edges[piece + 1]
-        width = high - low
-        if not (low <= x[n] <= high and width < math.inf):
-            out[n] = -math.inf
-            continue
-        t, u = (x[n] - low) / width, (high - x[n]) / width
-        for s in range(order):
-            scratch[s] = weights[row, piece, s]
-        value = _evaluate(scratch, order - 1, t, u)[0]
-        if not value < _SMALLEST:
-            out[n] = math.log(value) + math.log(order / width)
-            continue
-        top, total, log_binomial = -math.inf, 0.0, 0.0
-        for s in range(order):
-            term = log_weights[row, piece, s] if len(log_weights) else math.log(scratch[s])
-            if s > 0:
-                log_binomial += math.log((order - s) / s)
-                term += log_binomial + s * math.log(t)
-            if s < order - 1:
-                term += (order - 1 - s) * math.log(u)
-            if term > top:
-                top, total = term, total * math.exp(top - term) + 1
-            elif term > -math.inf:
-                total += math.exp(term - top)
-        out[n] = top + math.log(total) + math.log(order / width)
+def running_totals(weights: Floats, passed: Floats) -> None:
+    """Set `passed[0, row, k]` to the mass of the first k pieces, and `passed[1]` of the last k."""
+    count = weights.shape[1]
+    for row in range(len(weights)):
+        for piece in range(count):
+            mass = 0.0
+            for s in range(weights.shape[2]):
+                mass += weights[row, piece, s]
+            passed[0, row, piece + 1] = passed[1, row, np.uint64(count - piece)] = mass
+        below = above = passed[0, row, 0] = passed[1, row, 0] = 0.0
+        for k in range(count):
+            passed[0, row, k + 1] = below = below + passed[0, row, k + 1]
+            passed[1, row, k + 1] = above = above + passed[1, row, k + 1]
 
 
 @inner_kernel
-def areas(
+def values(
     edges: Floats,
     weights: Floats,
+    passed: Floats,
     rows: Indices,
     pieces: Indices,
     x: Floats,
@@ -134,14 +105,30 @@ def areas(
     scratch: Floats,
     out: Floats,
 ) -> None:
-    """The mass of each point's piece that lies below it, or above it."""
+    """The mass below each point or above it, or if `passed` is empty the density there.
+
+    `passed` holds the running totals from that end. The answers on a tail mean nothing.
+    """
+    count, order = weights.shape[1], weights.shape[2]
+    far = edges[0 if upper else count]
     for n in range(len(x)):
-        low, high = edges[pieces[n]], edges[pieces[n] + 1]
+        row, piece = np.uint64(rows[n]), np.uint64(pieces[n])
+        low, high = edges[piece], edges[piece + np.uint64(1)]
         t, u = (x[n] - low) / (high - low), (high - x[n]) / (high - low)
         if upper:
             t, u = u, t
-        _integrate(weights[rows[n], pieces[n]], upper, scratch)
-        out[n] = _evaluate(scratch, weights.shape[2], t, u)[0] if 0 <= t <= 1 else 0.0
+        if len(passed):
+            _integrate(weights[row, piece], upper, scratch)
+        else:
+            for s in range(order):
+                scratch[s] = weights[row, piece, s]
+        value = _evaluate(scratch, order if len(passed) else order - 1, t, u)[0]
+        if len(passed):
+            value += passed[row, np.uint64(count - 1 - pieces[n] if upper else pieces[n])]
+            value /= passed[row, np.uint64(count)]  # That is 1 but for rounding.
+            out[n] = 0.0 if t < 0 else 1.0 if u < 0 or value > 1 or x[n] == far else value
+        else:
+            out[n] = 0.0 if t < 0 or u < 0 else value * (order / (high - low))
 
 
 @inner_kernel
@@ -150,34 +137,37 @@ def quantiles(
     weights: Floats,
     passed: Floats,
     rows: Indices,
-    mass: Floats,
+    levels: Floats,
     upper: bool,
     scratch: Floats,
     pieces: Indices,
     shares: Floats,
     out: Floats,
 ) -> None:
-    """The points with a positive `mass` below them, or above, as if no piece were a tail.
+    """The points with mass `levels` below them, or above, as if no piece were a tail.
 
-    `passed[row, k]` is the mass of the first k pieces from that end. Each point's piece, and the
-    share of that piece's mass that it passes, are kept for the caller to finish the tails.
+    Each is found from the nearer end. Its piece, and the share of that piece's mass that lies
+    toward that end, are kept for the caller to finish the tails.
     """
     count, order = weights.shape[1], weights.shape[2]
-    for n in range(len(mass)):
-        row, first, last = rows[n], 0, count - 1
-        while first < last:
-            middle = (first + last) // 2
-            if passed[row, middle + 1] < mass[n]:
-                first = middle + 1
-            else:
-                last = middle
-        piece = count - 1 - first if upper else first
-        _integrate(weights[row, piece], upper, scratch)
-        rest = float(min(mass[n] - passed[row, first], scratch[order]))
-        pieces[n], shares[n] = piece, rest / scratch[order]
+    for n in range(len(levels)):
+        row, end = np.uint64(rows[n]), upper != (levels[n] > 0.5)
+        mass, side = 1 - levels[n] if levels[n] > 0.5 else levels[n], np.uint64(end)
+        if not mass > 0:
+            pieces[n], out[n] = -1, math.nan
+            continue
+        first, left = 0, count
+        while left > 1:
+            first += (left >> 1) * (passed[side, row, np.uint64(first + (left >> 1))] < mass)
+            left -= left >> 1
+        piece = pieces[n] = count - 1 - first if end else first
+        _integrate(weights[row, piece], end, scratch)
+        share = (mass - passed[side, row, first]) / scratch[order]
+        share = shares[n] = share if share < 1 else 1.0
         low, high = edges[piece], edges[piece + 1]
-        step = (high - low) * _solve(scratch, order, rest, min(max(shares[n], 1e-3), 1.0))
-        out[n] = max(high - step, low) if upper else min(low + step, high)
+        t = _solve(scratch, order, float(share * scratch[order]), share if share > 1e-3 else 1e-3)
+        found = high - (high - low) * t if end else low + (high - low) * t
+        out[n] = low if found < low else high if found > high else found
 
 
 @inner_kernel

@@ -1,14 +1,19 @@
 """The arithmetic behind `Density`, on flat arrays of points that each name their row."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ..splines import Pieces
+from ..splines import Pieces, Tail
 from . import _density_kernels as kernels
 from ._density_kernels import Floats, Indices
+
+_SMALLEST = 1e-280  # Below this, terms that underflowed may have mattered.
+_TERMS = 1 << 18  # Summed in logarithms at a time.
+_NO_TOTALS = np.empty((0, 0))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -27,24 +32,15 @@ class DensityRows:
         self.edges = _frozen(pieces.edges.astype(np.float64))
         self.weights = _frozen(weights.reshape(-1, *shape))
         logs = np.empty(0) if log_weights is None else log_weights
-        self.log_weights = _frozen(logs.reshape(-1, *shape))
+        self.log_weights = logs.reshape(-1, *shape)
+        self._tails = [(p, tail) for p, tail in pieces.tails if self.edges[p] < self.edges[p + 1]]
 
     @cached_property
-    def masses(self) -> Floats:
-        """Shaped (rows, pieces)."""
-        totals: Floats = self.weights.reshape(-1, self.order) @ np.ones(self.order)
-        return totals.reshape(self.weights.shape[:2])
-
-    @cached_property
-    def _passed_from_below(self) -> Floats:
-        return _running_totals(self.masses)
-
-    @cached_property
-    def _passed_from_above(self) -> Floats:
-        return _running_totals(self.masses[:, ::-1])
-
-    def _passed(self, upper: bool) -> Floats:
-        return self._passed_from_above if upper else self._passed_from_below
+    def _passed(self) -> Floats:
+        """The running totals of the pieces' masses, from below and from above."""
+        passed = np.empty((2, len(self.weights), len(self.pieces) + 1))
+        kernels.running_totals(self.weights, passed)
+        return passed
 
     def _log_masses(self, rows: Indices | slice, piece: int) -> Floats:
         if len(self.log_weights):
@@ -52,70 +48,94 @@ class DensityRows:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.weights[rows, piece].sum(axis=-1)))
 
-    def log_densities(self, rows: Indices, x: Floats) -> Floats:
-        """The log-density of row `rows[n]` at `x[n]`."""
-        pieces, out = self.pieces.locate(x), np.empty(len(x))
-        kernels.log_densities(
-            self.edges, self.weights, self.log_weights, rows, pieces, x, np.empty(self.order), out
-        )
-        for piece, tail in self.pieces.tails:
-            low, high = self.edges[piece : piece + 2]
-            inside = np.flatnonzero((pieces == piece) & (x >= low) & (x <= high))
-            if len(inside):
-                log_shape = tail.log_shape(x[inside]) - tail.log_area(low, high)
-                out[inside] = self._log_masses(rows[inside], piece) + log_shape
+    def _on_tails(self, pieces: Indices) -> Iterator[tuple[Indices, int, Tail]]:
+        """The points on each tail that has any, with its piece."""
+        for piece, tail in self._tails:
+            if len(inside := (pieces == piece).nonzero()[0]):
+                yield inside, piece, tail
+
+    def _polynomials(
+        self, rows: Indices, x: Floats, passed: Floats = _NO_TOTALS, upper: bool = False
+    ) -> tuple[Indices, Floats]:
+        pieces, scratch, out = self.pieces.locate(x), np.empty(self.order + 1), np.empty(len(x))
+        kernels.values(self.edges, self.weights, passed, rows, pieces, x, upper, scratch, out)
+        return pieces, out
+
+    def densities(self, rows: Indices, x: Floats) -> Floats:
+        """The density of row `rows[n]` at `x[n]`."""
+        pieces, out = self._polynomials(rows, x)
+        for inside, piece, tail in self._on_tails(pieces):
+            out[inside] = np.exp(self._log_tail(rows[inside], x[inside], piece, tail))
         return out
+
+    def log_densities(self, rows: Indices, x: Floats) -> Floats:
+        """The logarithms of `densities`, also where those underflow."""
+        pieces, out = self._polynomials(rows, x)
+        on_tails = list(self._on_tails(pieces))
+        for inside, _, _ in on_tails:
+            out[inside] = 1.0
+        widths = self.edges[1:] - self.edges[:-1]
+        tiny = (out < (_SMALLEST / np.maximum(widths, _SMALLEST)).take(pieces)).nonzero()[0]
+        with np.errstate(divide="ignore"):
+            np.log(out, out=out)
+        tiny = tiny[(x[tiny] >= self.edges[0]) & (x[tiny] <= self.edges[-1])]
+        for part in np.array_split(tiny, len(tiny) * self.order // _TERMS + 1) if len(tiny) else ():
+            out[part] = self._log_polynomials(rows[part], pieces[part], x[part])
+        for inside, piece, tail in on_tails:
+            out[inside] = self._log_tail(rows[inside], x[inside], piece, tail)
+        return out
+
+    def _log_polynomials(self, rows: Indices, pieces: Indices, x: Floats) -> Floats:
+        """The same sum as the kernel's, with every term kept as a logarithm."""
+        low, high, powers = self.edges[pieces], self.edges[pieces + 1], np.arange(1, self.order)
+        with np.errstate(divide="ignore"):
+            logs = self.log_weights
+            terms = logs[rows, pieces] if len(logs) else np.log(self.weights[rows, pieces])
+            terms[:, 1:] += np.log(powers[::-1] / powers).cumsum()
+            terms[:, 1:] += np.log((x - low) / (high - low))[:, None] * powers
+            terms[:, :-1] += np.log((high - x) / (high - low))[:, None] * powers[::-1]
+        return np.asarray(np.logaddexp.reduce(terms, axis=1) + np.log(self.order / (high - low)))
+
+    def _log_tail(self, rows: Indices | slice, x: ArrayLike, piece: int, tail: Tail) -> Floats:
+        low, high = self.edges[piece : piece + 2]
+        logs = self._log_masses(rows, piece) + tail.log_shape(x) - tail.log_area(low, high)
+        return np.where(np.less(x, low) | np.greater(x, high), -np.inf, logs)
 
     def areas(self, rows: Indices, x: Floats, upper: bool) -> Floats:
         """The mass below each point, or above it, added up from that end."""
-        x = np.clip(x, self.edges[0], self.edges[-1])
-        pieces, out = self.pieces.locate(x), np.empty(len(x))
-        scratch = np.empty(self.order + 1)
-        kernels.areas(self.edges, self.weights, rows, pieces, x, upper, scratch, out)
-        for piece, tail in self.pieces.tails:
-            inside = np.flatnonzero(pieces == piece)
-            if len(inside):
-                log_area = tail.log_area(x[inside], self.edges[piece + upper])
-                share = np.exp(log_area - tail.log_area(*self.pieces.tail_ends(piece)))
-                out[inside] = self.masses[rows[inside], piece] * share
-        passed = self._passed(upper)
-        out += passed[rows, len(self.pieces) - 1 - pieces if upper else pieces]
-        out /= passed[rows, -1]  # This is 1 but for rounding, and makes the far end exactly 1.
-        out[x == self.edges[0 if upper else -1]] = 1.0
-        return np.minimum(out, 1.0, out=out)
-
-    def quantiles(self, rows: Indices, q: Floats, upper: bool) -> Floats:
-        """The points with mass `q` below them, or above; each is found from the nearer end."""
-        out = np.full(len(q), np.nan)
-        for end, mass, chosen in ((upper, q, q <= 0.5), (not upper, 1 - q, q > 0.5)):
-            inside, outermost = np.flatnonzero(chosen & (mass > 0)), np.flatnonzero(mass == 0)
-            if len(inside):
-                out[inside] = self._quantiles_from(end, rows[inside], mass[inside])
-            if len(outermost):
-                out[outermost] = self.support[end][rows[outermost]]
+        passed = self._passed[int(upper)]
+        pieces, out = self._polynomials(rows, x, passed, upper)
+        for inside, piece, tail in self._on_tails(pieces):
+            own, (low, high) = rows[inside], self.edges[piece : piece + 2]
+            at = x[inside].clip(low, high)
+            share = np.exp(tail.log_area(at, high if upper else low) - tail.log_area(low, high))
+            before = passed[own, len(self.pieces) - 1 - piece if upper else piece]
+            areas = (before + self.weights[own, piece].sum(axis=1) * share) / passed[own, -1]
+            out[inside] = np.where(at == self.edges[0 if upper else -1], 1.0, np.minimum(areas, 1))
         return out
 
-    def _quantiles_from(self, upper: bool, rows: Indices, mass: Floats) -> Floats:
-        pieces, shares, out = np.empty_like(rows), np.empty_like(mass), np.empty_like(mass)
-        passed, scratch = self._passed(upper), np.empty(self.order + 1)
-        kernels.quantiles(
-            self.edges, self.weights, passed, rows, mass, upper, scratch, pieces, shares, out
-        )
-        for piece, tail in self.pieces.tails:
-            inside = np.flatnonzero(pieces == piece)
+    def quantiles(self, rows: Indices, q: Floats, upper: bool) -> Floats:
+        """The points with mass `q` below them, or above."""
+        pieces, shares, out = np.empty_like(rows), np.empty_like(q), np.empty_like(q)
+        work = np.empty(self.order + 1), pieces, shares, out
+        kernels.quantiles(self.edges, self.weights, self._passed, rows, q, upper, *work)
+        for inside, piece, tail in self._on_tails(pieces):
             near, far = self.pieces.tail_ends(piece)
-            if len(inside) and near != far:
-                sides = shares[inside], 1 - shares[inside]
-                out[inside] = tail.quantile(
-                    near, far, *sides[:: -1 if (far > near) == upper else 1]
-                )
+            from_far = (far > near) == (upper != (q[inside] > 0.5))
+            share, rest = shares[inside], 1 - shares[inside]
+            sides = np.where(from_far, rest, share), np.where(from_far, share, rest)
+            out[inside] = tail.quantile(near, far, *sides)
+        if len(left_out := (pieces < 0).nonzero()[0]):
+            for level, ends in zip((upper, not upper), self.support, strict=True):
+                outermost = left_out[q[left_out] == level]
+                out[outermost] = ends[rows[outermost]]
         return out
 
     @cached_property
     def support(self) -> tuple[Floats, Floats]:
         """The outer edges of the pieces that have any mass."""
         logs = self.log_weights
-        alive = logs.max(axis=2) > -np.inf if len(logs) else self.masses > 0
+        alive = logs.max(axis=2) > -np.inf if len(logs) else self.weights.max(axis=2) > 0
         return self.edges[alive.argmax(axis=1)], self.edges[::-1][alive[:, ::-1].argmax(axis=1)]
 
     def deviations(self) -> Floats:
@@ -136,20 +156,10 @@ class DensityRows:
             kernels.peaks(self.edges, self.weights, first, last, stack, heights, out)
         with np.errstate(divide="ignore"):
             heights = np.log(heights)
-        for piece, tail in self.pieces.tails:
+        for piece, tail in self._tails:
             near, far = self.pieces.tail_ends(piece)
-            if near != far:
-                log_shape = tail.log_shape(near) - tail.log_area(near, far)
-                height = self._log_masses(slice(None), piece) + log_shape
-                # The knot itself belongs to the polynomial, if there is one.
-                out[height > heights + 1e-12] = (
-                    np.nextafter(near, far) if polynomial.any() else near
-                )
-                heights = np.maximum(heights, height)
+            height = self._log_tail(slice(None), near, piece, tail)
+            # The knot itself belongs to the polynomial, if there is one.
+            out[height > heights + 1e-12] = np.nextafter(near, far) if polynomial.any() else near
+            heights = np.maximum(heights, height)
         return out
-
-
-def _running_totals(masses: Floats) -> Floats:
-    totals = np.zeros((len(masses), masses.shape[1] + 1))
-    np.cumsum(masses, axis=1, out=totals[:, 1:])
-    return totals

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import KnotworkError, listing, suggestion
 from ..memory import require_memory
-from ..splines import Basis, Pieces
+from ..splines import AxisBand, Basis, Pieces, touched_cells
 from ..variables import Discrete, Variable, gaps_in, is_missing, name_of
 from ._categorical import Categorical
 from ._density import Density
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from ._conditional import Conditional
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 Columns = Mapping[str, NDArray[Any]]
 
-_BLOCK = 1 << 18  # Table entries gathered at a time, so that they stay in the cache.
+_PIECES_IN_BLOCK = 16
+_BLOCK = 1 << 16  # Table entries gathered at a time, so that they stay in the cache.
 
 
 def distribution_at(conditional: "Conditional", parents: Any) -> Categorical | Density:
@@ -38,104 +38,99 @@ def distribution_at(conditional: "Conditional", parents: Any) -> Categorical | D
 
 def distributions(conditional: "Conditional", columns: Columns, rows: int) -> Categorical | Density:
     """The batch for encoded columns that have no gaps."""
-    child, table = conditional.child, conditional.table
-    table = table.reshape(-1, table.shape[-1])
-    mixtures = (
-        (block, np.matmul(shares[:, None], table[cells])[:, 0])
-        for block, cells, shares in _touched_rows(conditional, columns, rows, table.shape[1])
-    )
+    child = conditional.child
     what = f"The distribution of {child.name!r} in {rows:,} rows"
     if isinstance(child, Discrete):
         require_memory(8.0 * rows * len(child), what)
         probabilities = np.empty((rows, len(child)))
-        for block, mixture in mixtures:
-            probabilities[block] = mixture
+        for block, mixtures in _mixtures(conditional, columns, rows):
+            probabilities[block] = mixtures
         probabilities.flags.writeable = False
         return Categorical(child, probabilities)
-    pieces, functions, masses = _bernstein_masses(conditional.bases[child.name], child.bounds)
-    require_memory(8.0 * rows * functions.size, what)
-    weights = np.empty((rows, *functions.shape))
-    for block, mixture in mixtures:
-        weights[block] = np.matmul(mixture[:, functions].swapaxes(0, 1), masses).swapaxes(0, 1)
-    return Density(child.name, pieces, weights)
+    pieces, order, groups = _conversion(conditional.bases[child.name], child.bounds)
+    require_memory(8.0 * rows * len(pieces) * order, what)
+    weights = np.empty((rows, len(pieces) * order))
+    for block, mixtures in _mixtures(conditional, columns, rows):
+        for functions, masses, targets in groups:
+            np.matmul(mixtures[:, functions], masses, out=weights[block, targets])
+    return Density(child.name, pieces, weights.reshape(rows, len(pieces), order))
 
 
 def log_likelihood(conditional: "Conditional", table: Any) -> Floats:
     """The logarithm of p(child | parents) in each row. It is 0 where the child is missing."""
     columns, rows = _encoded(conditional, table, conditional.variables)
-    child, width = conditional.child, conditional.table.shape[-1]
-    values, entries, out = columns[child.name], conditional.table.ravel(), np.empty(rows)
-    basis = conditional.bases.get(child.name)
-    order = basis.order if basis else 1
-    for block, cells, shares in _touched_rows(conditional, columns, rows, order):
+    child, entries, out = conditional.child, conditional.table.ravel(), np.empty(rows)
+    for block, bands in _parent_bands(conditional, columns, rows, 4):
+        values, log_shapes = columns[child.name][block], np.zeros(1)
         if isinstance(child, Discrete):
-            first, heights, log_scale = values[block].clip(0), np.ones((len(cells), 1)), np.zeros(1)
+            bands.append((np.maximum(values, 0), None))
         else:
-            assert basis is not None
-            first, heights, log_scale = _child_band(basis, child.bounds, values[block])
-        touched = entries[(cells * width + first[:, None])[:, :, None] + np.arange(order)]
+            first, heights, log_shapes = conditional.bases[child.name].density_band(
+                values, child.bounds
+            )
+            bands.append((first, heights))
+        starts, offsets, shares = touched_cells(conditional.table.shape, bands, len(values))
+        densities = np.einsum("kn,kn->n", shares, entries.take(offsets[:, None] + starts))
         with np.errstate(divide="ignore"):
-            out[block] = np.log(np.einsum("rk,rko,ro->r", shares, touched, heights)) + log_scale
-    out[gaps_in(values)] = 0.0
+            out[block] = np.log(densities) + log_shapes
+    out[gaps_in(columns[child.name])] = 0.0
     return out
 
 
-def _child_band(
-    basis: Basis, bounds: tuple[float, float], x: Floats
-) -> tuple[Indices, Floats, Floats]:
-    """The band of M-splines, with a tail's shape kept apart as a logarithm."""
-    x = np.where(np.isnan(x), basis.knots[0], x)
-    (first, heights), log_scale = basis.band(x), np.zeros(len(x))
-    for tail, beyond, column in (
-        (basis.left, x < basis.knots[0], 0),
-        (basis.right, x > basis.knots[-1], -1),
-    ):
-        if tail:
-            heights[beyond, column], log_scale[beyond] = 1.0, tail.log_shape(x[beyond])
-    heights /= basis.integrals(bounds)[first[:, None] + np.arange(basis.order)]
-    return first, heights, log_scale
-
-
-def _touched_rows(
+def _parent_bands(
     conditional: "Conditional", columns: Columns, rows: int, width: int
-) -> Iterator[tuple[slice, Indices, Floats]]:
-    """For blocks of data rows: the rows of the table that each one mixes, and in what shares."""
+) -> Iterator[tuple[slice, list[AxisBand]]]:
+    """Each parent's band, for blocks of rows that take `width` entries from each row they touch."""
     bases = conditional.bases
     touched = math.prod(bases[p.name].order for p in conditional.given if p.name in bases)
     step = max(_BLOCK // (touched * width), 1)
     for start in range(0, rows, step):
-        block, count = slice(start, start + step), min(step, rows - start)
-        cells, shares = np.zeros((count, 1), dtype=np.intp), np.ones((count, 1))
-        for parent, size in zip(conditional.given, conditional.table.shape, strict=False):
-            values = columns[parent.name][block]
-            if isinstance(parent, Discrete):
-                cells = cells * size + values[:, None]
-                continue
-            first, band = bases[parent.name].clamped_band(values)
-            cells = (cells * size + first[:, None])[:, :, None] + np.arange(band.shape[1])
-            cells = cells.reshape(count, -1)
-            shares = (shares[:, :, None] * band[:, None]).reshape(count, -1)
-        yield block, cells, shares
+        block = slice(start, min(start + step, rows))
+        parts = ((bases.get(p.name), columns[p.name][block]) for p in conditional.given)
+        yield block, [basis.clamped_band(part) if basis else (part, None) for basis, part in parts]
+
+
+def _mixtures(
+    conditional: "Conditional", columns: Columns, rows: int
+) -> Iterator[tuple[slice, Floats]]:
+    """For blocks of rows, the weight that each gives to the child's states or functions."""
+    *shape, width = conditional.table.shape
+    table = conditional.table.reshape(-1, width)
+    for block, bands in _parent_bands(conditional, columns, rows, width):
+        starts, offsets, shares = touched_cells(shape, bands, block.stop - block.start)
+        yield block, np.einsum("kn,kni->ni", shares, table.take(offsets[:, None] + starts, axis=0))
 
 
 @lru_cache(maxsize=256)
-def _bernstein_masses(basis: Basis, bounds: tuple[float, float]) -> tuple[Pieces, Indices, Floats]:
-    """A child's pieces. M-spline `functions[p, r]` gives `masses[p, r, s]` to `weights[p, s]`."""
+def _conversion(
+    basis: Basis, bounds: tuple[float, float]
+) -> tuple[Pieces, int, list[tuple[slice, Floats, slice]]]:
+    """A child's pieces and order, and the matrix from its functions to a `Density`'s weights.
+
+    The matrix is banded, and comes as a few blocks: their rows, their entries and their columns.
+    """
     order, knots = basis.order, basis.knots
-    first, coefficients = basis.bernstein(knots)
-    functions = first[:, None] + np.arange(order)
-    beta_areas = 1 / np.array([order * math.comb(order - 1, s) for s in range(order)], dtype=float)
-    widths = np.diff(knots)[:, None] / basis.integrals(bounds)[functions]
-    masses = coefficients * beta_areas * widths[:, :, None]
     left, right = int(basis.left is not None), int(basis.right is not None)
     edges = np.concatenate([bounds[:left], knots, bounds[2 - right :]])
     edges.flags.writeable = False
-    ends = (left, right), (0, 0)
-    return (
-        Pieces(edges, basis.left, basis.right),
-        np.pad(functions, ends, constant_values=((0, len(basis) - 1), (0, 0))),
-        np.pad(masses, (*ends, (0, 0)), constant_values=1 / order**2),
-    )
+    first, coefficients = basis.bernstein(knots)
+    beta_areas = 1 / np.array([order * math.comb(order - 1, s) for s in range(order)], dtype=float)
+    widths = np.diff(knots)[:, None] / basis.integrals(bounds)[first[:, None] + np.arange(order)]
+    tail = np.full((1, order), 1 / order)
+    # The masses that each piece's weights get from its functions, and the first of those.
+    masses = [*[tail] * left, *(coefficients * beta_areas * widths[:, :, None]), *[tail] * right]
+    firsts = [*[0] * left, *first.tolist(), *[len(basis) - 1] * right]
+    blocks = []
+    for start in range(0, len(masses), _PIECES_IN_BLOCK):
+        stop = min(start + _PIECES_IN_BLOCK, len(masses))
+        low, high = firsts[start], firsts[stop - 1] + len(masses[stop - 1])
+        block = np.zeros((high - low, stop - start, order))
+        for piece in range(start, stop):
+            block[firsts[piece] - low :][: len(masses[piece]), piece - start] = masses[piece]
+        blocks.append(
+            (slice(low, high), block.reshape(high - low, -1), slice(start * order, stop * order))
+        )
+    return Pieces(edges, basis.left, basis.right), order, blocks
 
 
 def _parent_columns(conditional: "Conditional", parents: Any) -> tuple[Columns, int | None]:

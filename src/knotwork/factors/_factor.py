@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import KnotworkError, listing
 from ..memory import require_memory
 from ..variables import Discrete, Label, Named, by_name, look_up, name_of, names_of
+from ._broadcasting import SMALL, collapsed, widened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,7 @@ class Factor:
 
     variables: tuple[Discrete, ...]
     values: Floats
+    _axis_of: dict[str, int]
 
     __array_ufunc__ = None  # So that a NumPy number on the left defers to our operators.
     __iter__ = None
@@ -59,18 +61,13 @@ class Factor:
             raise KnotworkError(
                 f"The factor over {listing(names)} must be shaped {shape}, not {table.shape}."
             )
+        _check_values(scope, table)
         self._hold(scope, table)
 
     def _hold(self, scope: tuple[Discrete, ...], table: Floats) -> None:
-        if not (table.min() >= 0 and table.max() < math.inf):
-            at = tuple(np.argwhere(~((table >= 0) & (table < math.inf)))[0])
-            where = {v.name: v.states[index] for v, index in zip(scope, at, strict=True)}
-            raise KnotworkError(
-                f"A factor's values must be finite and not negative, but it is {table[at]} at "
-                f"{where}."
-            )
-        table.flags.writeable = False
-        vars(self).update(variables=scope, values=table)
+        table.setflags(write=False)
+        axis_of = {variable.name: axis for axis, variable in enumerate(scope)}
+        vars(self).update(variables=scope, values=table, _axis_of=axis_of)
 
     def __reduce__(self) -> tuple[type["Factor"], tuple[object, ...]]:
         return Factor, (self.variables, self.values)
@@ -102,25 +99,30 @@ class Factor:
 
     def marginalize(self, *variables: Named | Iterable[Named]) -> "Factor":
         """Sum these variables out."""
-        return self._collapse(variables, np.add)
+        return self._collapse(self._axes(variables), np.add)
 
     def maximize(self, *variables: Named | Iterable[Named]) -> "Factor":
         """Keep the largest value over these variables."""
-        return self._collapse(variables, np.maximum)
+        return self._collapse(self._axes(variables), np.maximum)
 
     def marginal(self, *variables: Named | Iterable[Named]) -> "Factor":
         """Sum out all other variables, and put the axes in the order asked."""
-        kept = tuple(self.variables[axis] for axis in self._axes(variables))
-        summed = self.marginalize([v for v in self.variables if v not in kept])
+        axes = self._axes(variables)
+        summed = self._collapse([a for a in range(len(self.variables)) if a not in axes], np.add)
+        if axes == sorted(axes):
+            return summed
+        kept = tuple(self.variables[axis] for axis in axes)
         return _adopt(kept, summed._aligned(kept))
 
     def normalize(self) -> "Factor":
         """Scale the values to sum to 1."""
-        largest = self.values.max()
-        if largest == 0:
+        values = self.values
+        total = float(np.einsum("n->", values.ravel()))  # Quicker than sum, and never warns.
+        if total == 0:
             raise KnotworkError(f"{self!r} is zero everywhere, so it cannot be normalised.")
-        scaled = self.values / largest  # The sum itself could overflow.
-        return _adopt(self.variables, scaled / scaled.sum())
+        if total == math.inf:
+            return _adopt(self.variables, values / values.max()).normalize()
+        return _adopt(self.variables, values / total)
 
     def reduce(self, evidence: Mapping[Any, Label]) -> "Factor":
         """Zero the states that were not observed, and keep every axis."""
@@ -153,43 +155,60 @@ class Factor:
         return str(self.to_frame()._repr_html_())
 
     def _axes(self, variables: Iterable[Named | Iterable[Named]]) -> list[int]:
-        axes = {variable.name: axis for axis, variable in enumerate(self.variables)}
-        names = [name for group in variables for name in names_of(group)]
-        return [look_up(axes, name) for name in dict.fromkeys(names)]
+        names = dict.fromkeys([name for group in variables for name in names_of(group)])
+        return [look_up(self._axis_of, name) for name in names]
 
     def _positions(self, assignment: Mapping[Any, Label]) -> dict[int, int]:
         pairs = zip(self._axes(assignment), assignment.values(), strict=True)
         return {axis: self.variables[axis].index(label) for axis, label in pairs}
 
-    def _collapse(self, variables: Iterable[Named | Iterable[Named]], how: np.ufunc) -> "Factor":
-        axes = tuple(self._axes(variables))
-        kept = tuple(v for axis, v in enumerate(self.variables) if axis not in axes)
-        return _adopt(kept, how.reduce(self.values, axis=axes))
+    def _collapse(self, axes: list[int], how: np.ufunc) -> "Factor":
+        kept = tuple([v for axis, v in enumerate(self.variables) if axis not in axes])
+        values = collapsed(self.values, axes, how)
+        return _adopt(kept, values, may_overflow=how is np.add)
 
     def _aligned(self, scope: Sequence[Discrete]) -> Floats:
         """The values with one axis for each of `scope`, of length 1 where this factor has none."""
-        own = {variable.name: axis for axis, variable in enumerate(self.variables)}
-        moved = self.values.transpose([own[v.name] for v in scope if v.name in own])
-        return moved.reshape([len(v) if v.name in own else 1 for v in scope])
+        axes = [self._axis_of.get(variable.name) for variable in scope]
+        moved = self.values.transpose([axis for axis in axes if axis is not None])
+        return moved.reshape([1 if axis is None else self.values.shape[axis] for axis in axes])
 
     def _combine(self, other: "Factor | float", how: Callable[[Any, Any], Floats]) -> "Factor":
-        if isinstance(other, Real):
-            return _adopt(self.variables, how(self.values, float(other)))
         if not isinstance(other, Factor):
-            return NotImplemented  # type: ignore[no-any-return]
+            if not isinstance(other, Real):
+                return NotImplemented  # type: ignore[no-any-return]
+            return Factor(self.variables, how(self.values, np.float64(other)))
         scope = tuple(by_name(self.variables + other.variables).values())
-        require_memory(8 * math.prod(map(len, scope)), "This factor", (v.name for v in scope))
-        return _adopt(scope, how(self._aligned(scope), other._aligned(scope)))
+        left = self.values.reshape(self.values.shape + (1,) * (len(scope) - len(self.variables)))
+        right = other._aligned(scope)
+        shape = list(map(max, left.shape, right.shape))
+        if (size := math.prod(shape)) > SMALL:
+            require_memory(8 * size, "This factor", (v.name for v in scope))
+            left, right = widened(left, shape), widened(right, shape)
+        return _adopt(scope, how(left, right), may_overflow=True)
 
 
-def _adopt(scope: tuple[Discrete, ...], table: ArrayLike) -> Factor:
-    """A factor that takes over a freshly computed table, without a copy."""
-    factor = object.__new__(Factor)
-    factor._hold(scope, np.asarray(table, order="C"))
+def _adopt(scope: tuple[Discrete, ...], values: ArrayLike, may_overflow: bool = False) -> Factor:
+    """A factor that takes over, without a copy, a table computed from those of factors."""
+    factor, table = object.__new__(Factor), np.asarray(values, order="C")
+    if may_overflow and table.item(table.argmax()) == math.inf:
+        _check_values(scope, table)
+    factor._hold(scope, table)
     return factor
 
 
+def _check_values(scope: tuple[Discrete, ...], table: Floats) -> None:
+    if not (table.min() >= 0 and table.max() < math.inf):
+        at = tuple(np.argwhere(~((table >= 0) & (table < math.inf)))[0])
+        where = {v.name: v.states[index] for v, index in zip(scope, at, strict=True)}
+        raise KnotworkError(
+            f"A factor's values must be finite and not negative, but it is {table[at]} at {where}."
+        )
+
+
 def _divide(top: Floats, bottom: Floats) -> Floats:
+    if bottom.item(bottom.argmin()) > 0:
+        return top / bottom
     if np.any((bottom == 0) & (top != 0)):
         raise KnotworkError("A factor's positive value cannot be divided by zero; only 0 / 0 is 0.")
     return top / np.where(bottom == 0, 1.0, bottom)
@@ -202,7 +221,7 @@ def product(factors: Iterable[Factor]) -> Factor:
     >>> product([Factor([coin], [1, 2])] * 3).values
     array([1., 8.])
     """
-    return reduce(Factor.__mul__, factors, Factor([], 1.0))
+    return reduce(Factor.__mul__, list(factors) or [Factor([], 1.0)])
 
 
 def eliminate(factors: Iterable[Factor], variable: Named) -> list[Factor]:
@@ -215,6 +234,6 @@ def eliminate(factors: Iterable[Factor], variable: Named) -> list[Factor]:
     [<Factor (b), values (2,)>, <Factor (b), values (2,)>]
     """
     factors, name = list(factors), name_of(variable)
-    held = look_up(by_name(v for factor in factors for v in factor.variables), name)
-    others = [factor for factor in factors if held not in factor.variables]
-    return [*others, product(f for f in factors if held in f.variables) % held]
+    look_up(by_name(v for factor in factors for v in factor.variables), name)
+    others = [factor for factor in factors if name not in factor._axis_of]
+    return [*others, product(f for f in factors if name in f._axis_of) % name]

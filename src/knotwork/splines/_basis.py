@@ -14,7 +14,8 @@ from ._tail import Tail
 HIGHEST_ORDER = 32
 
 Floats = NDArray[np.float64]
-Band = tuple[NDArray[np.intp], Floats]
+Indices = NDArray[np.intp]
+Band = tuple[Indices, Floats]
 """The first function that is alive at each place, and what it and the next few come to there."""
 
 
@@ -88,9 +89,13 @@ class Basis:
     def __call__(self, x: ArrayLike) -> Floats:
         """Every function's value, on a new last axis."""
         points = np.asarray(x, dtype=np.float64)
-        first, values = self.band(points.ravel())
-        dense = np.zeros((points.size, len(self)))
-        np.put_along_axis(dense, first[:, None] + np.arange(self.order), values, axis=1)
+        flat = points.ravel()
+        dense = np.zeros((len(flat), len(self)))
+        inside = self._clamped(flat)
+        self._blossom(inside, inside[:, None], dense)
+        for beyond, tail, column in self._beyond(flat, inside):
+            dense[beyond] = 0.0
+            dense[beyond, column] = np.exp(tail.log_shape(flat[beyond])) if tail else 0.0
         return dense.reshape(*points.shape, len(self))
 
     @cached_property
@@ -132,27 +137,37 @@ class Basis:
         """
         areas = (self._padded[self.order :] - self._padded[: -self.order]) / self.order
         left, right = (
-            [np.exp(tail.log_area(tail.knot, bound))] if tail else []
+            [tail.area(bound)] if tail else []
             for tail, bound in zip((self.left, self.right), bounds, strict=True)
         )
         return np.concatenate([left, areas, right])
 
-    def band(self, x: Floats) -> Band:
-        """The values at each point, as `order` columns that start at function `first[point]`."""
-        first, values = self.clamped_band(x)
-        for outside, tail, start, column in (
-            (x < self.knots[0], self.left, 0, 0),
-            (x > self.knots[-1], self.right, len(self) - self.order, -1),
-        ):
-            values[outside] = 0.0
-            if tail:
-                first[outside] = start
-                values[outside, column] = np.exp(tail.log_shape(x[outside]))
-        return first, values
-
     def clamped_band(self, x: Floats) -> Band:
-        """Like `band`, but constant beyond the outer knots, as a parent's basis is."""
-        return self._blossom(x, np.clip(x, self.knots[0], self.knots[-1])[:, None])
+        """The values at each point, as `order` columns that start at function `first[point]`.
+
+        They are constant beyond the outer knots, as a parent's are.
+        """
+        inside = self._clamped(x)
+        return self._blossom(inside, inside[:, None])
+
+    def density_band(
+        self, x: Floats, bounds: tuple[float, float]
+    ) -> tuple[Indices, Floats, Floats]:
+        """The band of a child's functions, each scaled to an area of 1 within `bounds`.
+
+        A tail's shape could underflow, so it is kept apart: the third result is the logarithm of a
+        factor for each point.
+        """
+        inside, log_shapes = self._clamped(x), np.zeros(len(x))
+        first, values = self._blossom(inside, inside[:, None])
+        for beyond, tail, column in self._beyond(x, inside):
+            values[beyond] = 0.0
+            if tail:
+                first[beyond] = len(self) - self.order if column else 0
+                values[beyond, column], log_shapes[beyond] = 1.0, tail.log_shape(x[beyond])
+        windows = np.arange(len(self) - self.order + 1)[:, None] + np.arange(self.order)
+        values *= (1 / self.integrals(bounds))[windows].take(first, axis=0)
+        return first, values, log_shapes
 
     def bernstein(self, edges: Floats) -> Band:
         """The clamped functions on each piece between `edges`, which must include the knots there.
@@ -161,7 +176,7 @@ class Basis:
         t ** s * (1 - t) ** (order - 1 - s), where t runs from 0 to 1 across the piece.
         """
         order = self.order
-        ends = np.clip(edges, self.knots[0], self.knots[-1])
+        ends = self._clamped(edges)
         takes_right = np.arange(max(order - 1, 1)) < np.arange(order)[:, None]
         points = np.where(takes_right, ends[1:, None, None], ends[:-1, None, None])
         first, blossoms = self._blossom(
@@ -170,10 +185,28 @@ class Basis:
         binomials = np.array([math.comb(order - 1, s) for s in range(order)], dtype=np.float64)
         return first[::order], blossoms.reshape(-1, order, order).swapaxes(1, 2) * binomials
 
-    def _blossom(self, places: Floats, points: Floats) -> Band:
+    def _clamped(self, x: Floats) -> Floats:
+        inside: Floats = np.maximum(x, self.knots[0])
+        np.minimum(inside, self.knots[-1], out=inside)
+        return inside
+
+    def _beyond(self, x: Floats, inside: Floats) -> list[tuple[Indices, Tail | None, int]]:
+        """The points past each outer knot that has any, with the tail there and its column."""
+        outside = (x != inside).nonzero()[0]
+        if not len(outside):
+            return []
+        sides = (
+            (x[outside] < self.knots[0], self.left, 0),
+            (x[outside] > self.knots[-1], self.right, -1),
+        )
+        return [(outside[past], tail, column) for past, tail, column in sides if past.any()]
+
+    def _blossom(self, places: Floats, points: Floats, dense: Floats | None = None) -> Band:
         from ._kernels import blossom
 
-        intervals = interval_of(self.knots[1:-1], places)
-        values = np.empty((len(intervals), self.order))
-        blossom(self._padded, intervals, np.ascontiguousarray(points), values)
-        return intervals + (self.left is not None), values
+        first, padded = interval_of(self.knots[1:-1], places), self._padded
+        if self.tails[0]:  # That tail is function 0, and moves the others on by one.
+            first, padded = first + 1, np.concatenate([padded[:1], padded])
+        values = np.zeros((len(first), self.order)) if dense is None else dense
+        blossom(padded, self.order, first, np.ascontiguousarray(points), dense is not None, values)
+        return first, values

@@ -66,11 +66,17 @@ class Pieces:
 
         An edge belongs to the piece above it, except that a tail leaves its knot to the polynomial.
         """
-        first, last = np.flatnonzero(self.edges[1:] > self.edges[:-1])[[0, -1]]
-        pieces = interval_of(self.edges[first + 1 : last + 1], x) + first
+        return interval_of(self._dividers, x)
+
+    @cached_property
+    def _dividers(self) -> NDArray[np.float64]:
+        """The inner edges, such that no point falls in an empty piece at either end."""
+        first, last = (self.edges[1:] > self.edges[:-1]).nonzero()[0][[0, -1]].tolist()
+        dividers = self.edges[1 : last + 1].astype(np.float64)
+        dividers[:first] = -np.inf
         if self.right is not None and first < last == len(self) - 1:
-            pieces[x == self.right.knot] = last - 1
-        return np.asarray(pieces)
+            dividers[-1] = np.nextafter(dividers[-1], np.inf)
+        return dividers
 
     def moments(self, order: int) -> NDArray[np.float64]:
         """The means, then the standard deviations, of `order` components on each piece in turn.

@@ -43,6 +43,13 @@ class Tail:
             log_area = np.log(self.scale / (POWER - 1)) + (1 - POWER) * near + np.log(kept)
         return np.where(np.equal(start, end), -np.inf, log_area)
 
+    def area(self, far: float) -> float:
+        """The area from the knot out to `far`."""
+        if far == self.knot:
+            return 0.0
+        reach, kept, lost = self._cut(self.knot, far)
+        return reach * kept * (1 + lost + lost**2) / 3
+
     def moments(self, near: float, far: float) -> tuple[float, float]:
         """The mean and the standard deviation of the shape, cut to run from `near` out to `far`.
 

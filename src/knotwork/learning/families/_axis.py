@@ -1,6 +1,5 @@
 """What every family needs to know of one variable."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -39,45 +38,51 @@ class Axis:
         self.continuous = isinstance(variable, Continuous)
         self.intervals, self.usual, self.free = 0, 0, False
         self._bases: dict[tuple[int, bool, int], Basis] = {}
-        self._areas: dict[Basis, Floats] = {}
         self._bands: dict[tuple[Basis, bool], tuple[Indices, Floats]] = {}
         if isinstance(variable, Continuous):
             self.order: int | None = options.of("order", variable.name)
             knots = options.of("knots", variable.name)
-            self.free = knots is None
-            self._place(variable, Values.of(variable.name, column, weights), knots)
+            self.free, values = knots is None, Values.of(variable.name, column, weights)
+            self._ladder: list[float] | None = None
+            self._tails: tuple[float | None, float | None] = None, None
+            if isinstance(knots, np.ndarray):
+                _check_knots(variable, knots, values if options.smoothing == 0 else None)
+                self._ladder = [*knots[[0, -1]].tolist(), *knots[1:-1].tolist()]
+                self.intervals = self.usual = len(knots) - 1
+            if options.smoothing != 0:
+                self._place_by_weight(variable, values, knots)
+            elif not self._ladder:
+                self._place_evenly(variable, values, knots)
 
-    def _place(self, variable: Continuous, values: Values, knots: int | Floats | None) -> None:
-        self.spikes, self.heaping = values.spikes(), values.heaping()
-        if len(self.spikes):  # With few other values, their gaps say little of the rounding.
-            values = replace(values, resolution=min(values.resolution, np.ptp(values.points) / 16))
-        self._resolution = values.resolution
+    def _place_by_weight(self, variable: Continuous, values: Values, count: int | None) -> None:
+        """Set the tails, and the knots unless they were given as break points."""
+        self.spikes, self.heaping, self._resolution = (
+            values.spikes,
+            values.heaping(),
+            values.resolution,
+        )
         (low, left), (high, right) = values.end(variable, 0), values.end(variable, 1)
-        plain, usual = self.options.smoothing == 0, None
-        self._ladder: list[float] | None = None
-        if isinstance(knots, np.ndarray):
-            low, high = knots[[0, -1]].tolist()
-            _check_knots(variable, low, high, values if plain else None)
-            self._ladder = [low, high, *knots[1:-1].tolist()]
-        elif plain:
-            given = self.options.of("bounds", variable.name) is not None
-            ends = np.array(variable.bounds)
-            usable = np.isfinite(ends) & (given or np.isfinite(ends).all())
-            low, high = np.where(usable, ends, values.points[[0, -1]]).tolist()
-        elif knots:
-            self._ladder = filled(values.ladder(low, high, knots - 1, self.spikes), knots)
+        if self._ladder:
+            low, high = self._ladder[:2]
+        elif count:
+            self._ladder = filled(values.ladder(low, high, count - 1), count)
+            self.intervals = self.usual = count - 1
         else:
             enough = max(round(3.3 * values.weights.sum() ** (1 / 3)), 2)
-            usual, most = (min(n, _FINEST) + 2 * len(self.spikes) for n in (enough, 2 * enough))
-            self._ladder = values.ladder(low, high, most, self.spikes)
-        self._ends = low, high
-        count = knots if isinstance(knots, int) else _MOST_EVEN
-        self.intervals = (len(self._ladder) if self._ladder else count) - 1
-        self.usual = min(usual or self.intervals, self.intervals)
-        self._tails = (
-            None if plain or low <= variable.bounds[0] else left,
-            None if plain or high >= variable.bounds[1] else right,
-        )
+            usual, most = (min(n, _FINEST) + 2 * len(values.spikes) for n in (enough, 2 * enough))
+            self._ladder = values.ladder(low, high, most)
+            self.intervals = len(self._ladder) - 1
+            self.usual = min(usual, self.intervals)
+        bounds = variable.bounds
+        self._tails = left if low > bounds[0] else None, right if high < bounds[1] else None
+
+    def _place_evenly(self, variable: Continuous, values: Values, count: int | None) -> None:
+        """Span the values, or the bounds unless they are only the one that was guessed at 0."""
+        given = self.options.of("bounds", variable.name) is not None
+        usable = np.isfinite(variable.bounds)
+        usable &= given or usable.all()
+        self._ends = np.where(usable, variable.bounds, values.points[[0, -1]]).tolist()
+        self.intervals = self.usual = (count or _MOST_EVEN) - 1
 
     def basis(self, intervals: int, child: bool = False, order: int | None = None) -> Basis:
         """The basis on so many intervals, or on those that were asked for. A child's has tails."""
@@ -93,7 +98,7 @@ class Axis:
         """The knots of so many intervals."""
         if self._ladder:
             return np.array(sorted(self._ladder[: intervals + 1]))
-        return np.linspace(*self._ends, intervals + 1)
+        return np.linspace(self._ends[0], self._ends[1], intervals + 1)
 
     @cached_property
     def edges(self) -> Floats:
@@ -148,10 +153,8 @@ class Axis:
 
     def areas(self, basis: Basis) -> Floats:
         """The area under each of a child's functions."""
-        if basis not in self._areas:
-            assert isinstance(self.variable, Continuous)
-            self._areas[basis] = basis.integrals(self.variable.bounds)
-        return self._areas[basis]
+        assert isinstance(self.variable, Continuous)
+        return basis.integrals(self.variable.bounds)
 
     def band(self, basis: Basis | None, child: bool, column: Column) -> AxisBand:
         """The states, or a parent's B-splines, or a child's densities, alive at each value."""
@@ -173,14 +176,16 @@ class Axis:
     def _splines(self, basis: Basis, child: bool, values: Floats) -> tuple[Indices, Floats]:
         if not child:
             return basis.clamped_band(values)
-        first, heights = basis.band(values)
-        windows = np.arange(len(basis) - basis.order + 1)[:, None] + np.arange(basis.order)
-        heights *= (1 / self.areas(basis))[windows].take(first, axis=0)
+        assert isinstance(self.variable, Continuous)
+        first, heights, log_shapes = basis.density_band(values, self.variable.bounds)
+        if any(basis.tails):
+            heights *= np.exp(log_shapes)[:, None]
         return first, heights
 
 
-def _check_knots(variable: Continuous, low: float, high: float, inside: Values | None) -> None:
+def _check_knots(variable: Continuous, knots: Floats, inside: Values | None) -> None:
     """Refuse break points that pass the bounds, or that leave out values which must be `inside`."""
+    low, high = knots[[0, -1]]
     if low < variable.bounds[0] or high > variable.bounds[1]:
         raise KnotworkError(
             f"The knots of {variable.name!r} run from {low:g} to {high:g}, outside its bounds, "

@@ -5,6 +5,7 @@ import itertools
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,11 +24,10 @@ _NEAR_END = 0.01  # Knots crowd no further toward an end within this share of th
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """The distinct values of a column in order, their weights, and the step they are rounded to."""
+    """The distinct values of a column in order, and their weights."""
 
     points: Floats
     weights: Floats
-    resolution: float
 
     @classmethod
     def of(cls, name: str, column: Floats, weights: Floats | None) -> "Values":
@@ -56,9 +56,16 @@ class Values:
             starts[1:] - starts[:-1] if weights is None else np.add.reduceat(weights, starts[:-1])
         )
         points = np.append(points[starts[:-2]], points[-1])  # Both extremes are kept exactly.
-        gaps = points[1:] - points[:-1]
+        return cls(points, totals.astype(np.float64))
+
+    @cached_property
+    def resolution(self) -> float:
+        """The step that the values are rounded to."""
+        gaps = self.points[1:] - self.points[:-1]
         gaps.partition(len(gaps) // 8)
-        return cls(points, totals.astype(np.float64), float(gaps[len(gaps) // 8]))
+        # Beside a spike there may be so few other values that their gaps say little.
+        most = (self.points[-1] - self.points[0]) / 16 if len(self.spikes) else math.inf
+        return float(min(gaps[len(gaps) // 8], most))
 
     def end(self, variable: Continuous, side: int) -> tuple[float, float]:
         """The outer knot below (side 0) or above (side 1), and the scale of a tail there.
@@ -80,6 +87,7 @@ class Values:
         bound = sign * variable.bounds[side]
         return sign * (bound if bound - knot < scale / 2 else knot), scale
 
+    @cached_property
     def spikes(self) -> Floats:
         """The values that hold far more weight than their neighbours, the heaviest first."""
         weights = self.weights
@@ -102,7 +110,7 @@ class Values:
         bends = np.square(np.diff(2 * np.sqrt(self.weights), 2)) / 6
         return max(float(np.median(bends)) / 0.455, 1.0)
 
-    def ladder(self, low: float, high: float, intervals: int, spikes: Floats) -> list[float]:
+    def ladder(self, low: float, high: float, intervals: int) -> list[float]:
         """Up to `intervals + 1` knots, of which any first few make a good set by themselves.
 
         After the ends and a fence round each spike, the interval with the most weight times width
@@ -112,47 +120,63 @@ class Values:
         """
         # Any nearer, and two knots would be one place on the scale from `low` to `high`.
         knots, step = [low, high], max(self.resolution, 1e-13 * (high - low))
-        for spike in spikes:
+        for spike in self.spikes:
             for offset in _FENCE:
                 knot = float(spike + offset * step)
                 if low < knot < high and min(abs(knot - k) for k in knots) > 0.49 * step:
                     knots.append(knot)
-        stride = max(len(self.points) // _MOST_POINTS, 1)
-        points = self.points[::stride].tolist()
-        weights = np.add.reduceat(self.weights, np.arange(0, len(self.points), stride))
-        below = [0.0, *weights.cumsum().tolist()]
-        queue: list[tuple[float, float, float, float]] = []
-
-        def offer(start: float, end: float) -> None:
-            first, last = bisect_left(points, start), bisect_left(points, end)
-            if last - first < 2 or end - start < 1.49 * step:
-                return
-            half = (below[first] + below[last]) / 2
-            median = points[min(max(bisect_left(below, half) - 1, first), last - 1)]
-            # Toward the middle, as far as leaves a fifth of the weight on either side.
-            fifth = (below[last] - below[first]) / 5
-            least = points[max(bisect_left(below, below[first] + fifth) - 1, first)]
-            most = points[min(bisect_left(below, below[last] - fifth) - 1, last - 1)]
-            cut = min(max(0.499 * median + 0.501 * (start + end) / 2, least), most)
-            above = min(max(bisect_left(points, cut - step / 1000), first + 1), last - 1)
-            under, over = points[above - 1], points[above]
-            cut = min(max(cut, under + step / 2), over - step / 2)
-            if over - under < 1.01 * step:
-                cut = (under + over) / 2
-            if min(cut - start, end - cut) > 0.49 * step:
-                inward = min(end - low, high - start) + _NEAR_END * (high - low)
-                need = math.log(5 * fifth * ((end - start) / inward))
-                heapq.heappush(queue, (-round(need, 6), start, cut, end))
-
-        ordered = sorted(knots)
-        for start, end in itertools.pairwise(ordered):
-            offer(start, end)
+        cutter = _Cutter(self, low, high, step)
+        queue = [cutter.entry(*ends) for ends in itertools.pairwise(sorted(knots))]
+        heapq.heapify(queue)
         while queue and len(knots) <= intervals:
-            _, start, cut, end = heapq.heappop(queue)
-            knots.append(cut)
-            offer(start, cut)
-            offer(cut, end)
+            _, start, end, first, last = heapq.heappop(queue)
+            if (cut := cutter.cut(start, end, first, last)) is not None:
+                knots.append(cut)
+                heapq.heappush(queue, cutter.entry(start, cut))
+                heapq.heappush(queue, cutter.entry(cut, end))
         return knots[: intervals + 1]
+
+
+class _Cutter:
+    """Which interval between `low` and `high` to cut next, and where.
+
+    It works on lists, as single numbers are slow to take from arrays.
+    """
+
+    def __init__(self, values: Values, low: float, high: float, step: float):
+        stride = max(len(values.points) // _MOST_POINTS, 1)
+        weights = np.add.reduceat(values.weights, np.arange(0, len(values.points), stride))
+        self._points: list[float] = values.points[::stride].tolist()
+        self._below: list[float] = [0.0, *weights.cumsum().tolist()]
+        self._low, self._high, self._step = low, high, step
+
+    def entry(self, start: float, end: float) -> tuple[float, float, float, int, int]:
+        """An interval's place in the queue, its ends, and the range of the points that it holds."""
+        first, last = bisect_left(self._points, start), bisect_left(self._points, end)
+        inward = min(end - self._low, self._high - start) + _NEAR_END * (self._high - self._low)
+        need = (self._below[last] - self._below[first]) * ((end - start) / inward)
+        # Rounded, so that a change of units breaks no tie.
+        return -round(math.log(need + 1e-300), 6), start, end, first, last
+
+    def cut(self, start: float, end: float, first: int, last: int) -> float | None:
+        """The place to cut an interval, clear of its values, or None if it is too small."""
+        points, below, step = self._points, self._below, self._step
+        if last - first < 2 or end - start < 1.49 * step:
+            return None
+        half, fifth = (below[first] + below[last]) / 2, (below[last] - below[first]) / 5
+        least, median, most = (
+            points[bisect_left(below, weight, first + 1, last) - 1]
+            for weight in (below[first] + fifth, half, below[last] - fifth)
+        )
+        # From the median toward the middle, as far as leaves a fifth of the weight on either side.
+        cut = min(max(0.499 * median + 0.501 * (start + end) / 2, least), most)
+        above = bisect_left(points, cut - step / 1000, first + 1, last - 1)
+        under, over = points[above - 1], points[above]
+        if over - under < 1.01 * step:
+            cut = (under + over) / 2
+        else:
+            cut = min(max(cut, under + step / 2), over - step / 2)
+        return cut if min(cut - start, end - cut) > 0.49 * step else None
 
 
 def filled(ladder: list[float], count: int) -> list[float]:

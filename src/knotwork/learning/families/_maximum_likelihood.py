@@ -70,14 +70,17 @@ def maximise(runs: Runs, table: Floats, imaginary: Floats) -> tuple[Floats, floa
     The log-likelihood, which is returned too, is concave, so its gradient bounds the distance to
     the maximum. EM is sped up by squared extrapolation (SQUAREM) of the table's logarithm.
     """
-    rows = runs.weights.sum()
+    rows, smoothed, ones = float(runs.weights.sum()), imaginary.any(), np.ones(len(table))
 
     def step(table: Floats) -> tuple[Floats, bool]:
-        gradient = runs.gradient(table) + imaginary / table
+        gradient = runs.gradient(table)
+        if smoothed:
+            gradient += imaginary / table
         counts = table * gradient
-        totals = counts.sum(axis=0)
+        totals = ones.dot(counts)
         better = np.divide(counts, totals, out=table.copy(), where=totals > 0)
-        return np.maximum(better, _TINY), (gradient.max(axis=0) - totals).sum() <= GAP * rows
+        gap = np.add.reduce(np.maximum.reduce(gradient) - totals)
+        return np.maximum(better, _TINY, out=better), gap <= GAP * rows
 
     longest = 4.0
     once, close = step(table)
@@ -87,11 +90,11 @@ def maximise(runs: Runs, table: Floats, imaginary: Floats) -> tuple[Floats, floa
             return twice, runs.log_likelihood()
         first = np.log(once / table)
         bend = np.log(twice / once) - first
-        length = math.sqrt((once * first**2).sum() / ((once * bend**2).sum() + 1e-300))
+        length = math.sqrt(np.vdot(once * first, first) / (np.vdot(once * bend, bend) + 1e-300))
         length = min(max(length, 1.0), longest)
-        table = table * np.exp(np.clip(2 * length * first + length**2 * bend, -6, 6))
-        table = np.maximum(table / table.sum(axis=0), _TINY)
-        prior_gain = (imaginary * np.log(table / once)).sum()
+        table = table * np.exp((2 * length * first + length**2 * bend).clip(-6, 6))
+        table = np.maximum(table / ones.dot(table), _TINY)
+        prior_gain = (imaginary * np.log(table / once)).sum() if smoothed else 0.0
         once, close = step(table)
         if rows * runs.gain() + prior_gain >= 0:
             longest *= 2 if length == longest else 1
