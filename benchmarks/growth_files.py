@@ -81,15 +81,9 @@ def writing(folder, extension, pair, size):
 
 
 def markov(folder, count):
-    """A chain. pyAgrum takes the axes of a factor in the opposite order, so each is symmetric."""
-    random, path = np.random.default_rng(count), folder / "markov.uai"
-    variables = [kw.Discrete(str(k), 3) for k in range(count)]
-    halves = random.random((count - 1, 3, 3))
-    factors = [kw.Factor(variables[k : k + 2], half + half.T) for k, half in enumerate(halves)]
-    kw.write(kw.MarkovNetwork(factors), path)
-    return Trial(
-        lambda: partial(kw.read, path), lambda: partial(gum.loadMRF, str(path)), check_same
-    )
+    path = str(folder / "markov.uai")
+    gum.saveMRF(gum.fastMRF(";".join(f"x{k}[3]--x{k + 1}[3]" for k in range(count - 1))), path)
+    return Trial(lambda: partial(kw.read, path), lambda: partial(gum.loadMRF, path), check_same)
 
 
 def netica(folder, count):

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import knotwork as kw
-from knotwork.formats import _files
+from knotwork.formats import _storage
 from tests.formats import samples
 from tests.formats.samples import BIF, DNE, JSON, NET, NOISY, UAI, XDSL, XMLBIF
 
@@ -132,7 +132,7 @@ def test_a_size_past_the_limit_is_refused_before_it_is_allocated(read_text, exte
 
 def test_a_file_too_large_to_read_is_not_written(read_text, tmp_path, monkeypatch):
     net = read_text("bif", BIF)
-    monkeypatch.setattr(_files, "LARGEST_FILE", 100)
+    monkeypatch.setattr(_storage, "LARGEST_FILE", 100)
     with pytest.raises(kw.TooLargeError):
         kw.write(net, tmp_path / "net.bif.gz")
     assert not list(tmp_path.iterdir())

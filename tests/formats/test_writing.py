@@ -65,6 +65,12 @@ def test_numbers_read_back_bit_for_bit(tmp_path, extension, seed):
     assert_same(kw.read(tmp_path / f"net.{extension}"), random_network(seed))
 
 
+def test_a_compressed_file_is_the_same_each_time(tmp_path):
+    for name in "one.bif.gz", "other.bif.gz":
+        kw.write(random_network(0), tmp_path / name)
+    assert (tmp_path / "one.bif.gz").read_bytes() == (tmp_path / "other.bif.gz").read_bytes()
+
+
 def test_uai_keeps_the_numbers_and_says_what_it_loses(tmp_path):
     net = random_network(0)
     with pytest.warns(UserWarning, match="no names or labels"):
@@ -214,3 +220,15 @@ def test_we_read_what_pyagrum_writes(tmp_path, extension):
     net = kw.read(tmp_path / f"net.{extension}")
     names = {n: peer.variable(int(n)).name() if extension == "uai" else n for n in net.variables}
     assert_agrum_agrees(peer, net, names)
+
+
+def test_we_read_the_markov_networks_that_pyagrum_writes(tmp_path):
+    gum = pytest.importorskip("pyagrum")
+    peer = gum.fastMRF("a[2]--b[3];c[4];d[5]--c--a")
+    peer.addFactor(gum.Tensor().add(peer.variable("d")).add(peer.variable("b")).random())
+    gum.saveMRF(peer, str(tmp_path / "net.uai"))
+    for factor in kw.read(tmp_path / "net.uai").factors:
+        nodes = [int(variable.name) for variable in factor.variables]
+        for index in np.ndindex(factor.values.shape):
+            place = {peer.variable(node).name(): at for node, at in zip(nodes, index, strict=True)}
+            assert peer.factor(set(nodes))[place] == pytest.approx(factor.values[index], abs=1e-6)

@@ -1,31 +1,21 @@
-"""From a path to its format and its bytes, and back."""
+"""Reading and writing a network in the format that a file's name gives."""
 
-import errno
 import os
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from io import BufferedIOBase
-from itertools import islice
 from pathlib import Path
 from typing import Protocol, cast
 
 from ..errors import FormatError, KnotworkError, TooLargeError, suggestion
 from ..factors import Conditional
-from ..memory import require_memory, size_in_words
 from ..networks import BayesianNetwork, MarkovNetwork, Network
+from ..saving import replacing
 from ..splines import Basis
 from ..variables import Continuous, Discrete, Label, Variable
-
-LARGEST_FILE = 2**28
-"""In bytes, after decompression."""
-
-_SMALL_FILE = 2**22
-_MEMORY_PER_BYTE = 16
-_MEMORY_PER_MARK = 300  # Each bracket or semicolon may become a few Python objects.
-_MEMORY_PER_NUMBER = 100  # Its text, which is copied a few times on its way out.
+from ._storage import contents, store
 
 _MODULES = {
     ".json": "_json",
@@ -65,7 +55,7 @@ def read(path: str | os.PathLike[str]) -> Network:
     """
     form = _format_of(path)
     with _naming(path):
-        return form.parse(_contents(path))
+        return form.parse(contents(Path(path).expanduser()))
 
 
 def read_evidence(path: str | os.PathLike[str], net: Network) -> dict[str, Label]:
@@ -82,7 +72,7 @@ def read_evidence(path: str | os.PathLike[str], net: Network) -> dict[str, Label
     from ._uai import parse_evidence
 
     with _naming(path):
-        return parse_evidence(_contents(path), net)
+        return parse_evidence(contents(Path(path).expanduser()), net)
 
 
 def write(net: Network, path: str | os.PathLike[str]) -> None:
@@ -99,35 +89,21 @@ def write(net: Network, path: str | os.PathLike[str]) -> None:
     ...     read(Path(folder, "lamp.json.gz")).variables["lit"]
     Discrete('lit', [False, True])
     """
-    import gzip
-
-    from ..saving import replacing
-
     if not isinstance(net, Network):
         raise KnotworkError(f"write() takes a network and then a path, not {net!r} first.")
     form = _writer_of(path)
     cautions: list[str] = []
     with _naming(path), replacing(Path(path).expanduser()) as draft:
-        _require_room(net)
-        # With no time stamp, one network always gives the same bytes.
-        with gzip.GzipFile(draft, "wb", 6, mtime=0) if _zipped(path) else draft.open("wb") as file:
-            lines, size = form.lines(net, cautions), 0
-            while batch := list(islice(lines, 256)):
-                size += file.write("\n".join([*batch, ""]).encode())
-                _check_size(size)
+        store(draft, form.lines(net, cautions), _count_of_numbers(net))
         for caution in cautions:
             warnings.warn(f"{os.fspath(path)}: {caution}", stacklevel=2)
 
 
-def _require_room(net: Network) -> None:
+def _count_of_numbers(net: Network) -> int:
     if isinstance(net, MarkovNetwork):
-        entries = sum([factor.values.size for factor in net.factors])
-    else:
-        assert isinstance(net, BayesianNetwork)
-        entries = sum([conditional.table.size for conditional in net.conditionals.values()])
-    if entries * _MEMORY_PER_NUMBER > _SMALL_FILE * _MEMORY_PER_BYTE:
-        _check_size(entries * len("0.0 "))
-        require_memory(entries * _MEMORY_PER_NUMBER, "Writing it")
+        return sum([factor.values.size for factor in net.factors])
+    assert isinstance(net, BayesianNetwork)
+    return sum([conditional.table.size for conditional in net.conditionals.values()])
 
 
 def check_writable(path: str | os.PathLike[str], variables: Iterable[Variable] = ()) -> None:
@@ -139,8 +115,6 @@ def check_writable(path: str | os.PathLike[str], variables: Iterable[Variable] =
     Traceback (most recent call last):
     knotwork.errors.FormatError: model.dne: knotwork reads this format but does not write it. ...
     """
-    from ..saving import replacing
-
     form = _writer_of(path)
     if variables := list(variables):
         with _naming(path):
@@ -167,13 +141,7 @@ def _writer_of(path: str | os.PathLike[str]) -> _Format:
         raise FormatError(
             f"{os.fspath(path)}: knotwork reads this format but does not write it. Save as .net."
         )
-    if Path(path).expanduser().is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     return form
-
-
-def _zipped(path: str | os.PathLike[str]) -> bool:
-    return os.fspath(path).lower().endswith(".gz")
 
 
 def is_network_path(path: str | os.PathLike[str]) -> bool:
@@ -208,39 +176,3 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
         if len(message) > 1000:  # It quotes a file in which a name or a cycle runs on and on.
             message = f"{message[:600]} ... {message[-300:]}"
         raise type(error)(f"{os.fspath(path)}: {message}") from None
-
-
-def _contents(path: str | os.PathLike[str]) -> bytes:
-    with Path(path).expanduser().open("rb") as file:
-        if not _zipped(path):
-            small = 0 < os.fstat(file.fileno()).st_size < _SMALL_FILE  # A pipe's size is 0.
-            return file.read() if small else _within_limit(file)
-        import gzip
-        import zlib
-
-        try:
-            return _within_limit(gzip.GzipFile(fileobj=file))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise FormatError(f"This is not a whole gzip file ({error}).") from None
-
-
-def _within_limit(file: BufferedIOBase) -> bytes:
-    data = file.read(_SMALL_FILE)
-    if len(data) < _SMALL_FILE:
-        return data
-    size = marks = 0
-    while data:  # Measure a large file before any of it is kept.
-        size += len(data)
-        _check_size(size)
-        marks += len(data) - len(data.translate(None, b"<{[(;"))
-        data = file.read(_SMALL_FILE)
-    require_memory(size * _MEMORY_PER_BYTE + marks * _MEMORY_PER_MARK, "Reading it")
-    file.seek(0)
-    return file.read(size)
-
-
-def _check_size(size: int) -> None:
-    if size > LARGEST_FILE:
-        raise TooLargeError(
-            f"A network file may hold at most {size_in_words(LARGEST_FILE)}, uncompressed."
-        )

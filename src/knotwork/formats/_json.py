@@ -36,10 +36,12 @@ def parse(data: bytes) -> Network:
     document = _loaded(data)
     if not isinstance(document, dict) or document.get("format") != "knotwork":
         raise error_on(1, 'This JSON is not a network: it lacks "format": "knotwork".')
-    if document.get("version") != VERSION:
+    if type(document.get("version")) is not int:
+        raise error_on(1, f'"version" must be a whole number, such as {VERSION}.')
+    if document["version"] != VERSION:
         raise error_on(
             1,
-            f"The file is of version {document.get('version')!r}, and this knotwork reads version "
+            f"The file is of version {document['version']}, and this knotwork reads version "
             f"{VERSION}. Upgrade knotwork.",
         )
     return _Reader(data, document).network()

@@ -16,6 +16,7 @@ from ._source import Asides, Source, excerpt
 
 _COMMENT = Asides("#", "#.*")
 _AGRUM_SCOPE = re.compile(rb"^\d+(?: \d+)+   # \S", re.MULTILINE)
+_AGRUM_AXES = re.compile(rb" # \{([\d, ]+)\}")
 _KIND = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
 
 
@@ -72,14 +73,24 @@ def parse(data: bytes) -> Network:
         for _ in range(numbers.whole("the number of tables"))
     ]
     if kind[1].upper() == "MARKOV":
-        net = _markov(numbers, description, scopes)
+        net = _markov(numbers, description, _agrum_factors(data, scopes))
     else:
-        # aGrUM, known by the way it names every scope, lists the parents in the opposite order.
-        if b"#" in data and len(_AGRUM_SCOPE.findall(data)) == len(scopes):
-            scopes = [names[-2::-1] + names[-1:] for names in scopes]
-        net = _bayesian(numbers, description, scopes)
+        net = _bayesian(numbers, description, _agrum_families(data, scopes))
     numbers.finish()
     return net
+
+
+def _agrum_families(data: bytes, scopes: list[list[str]]) -> list[list[str]]:
+    """aGrUM, known by the way it names every scope, lists the parents in the opposite order."""
+    if b"#" in data and len(_AGRUM_SCOPE.findall(data)) == len(scopes):
+        return [names[-2::-1] + names[-1:] for names in scopes]
+    return scopes
+
+
+def _agrum_factors(data: bytes, scopes: list[list[str]]) -> list[list[str]]:
+    """aGrUM lists a factor's scope in any order. A comment gives its axes, the fastest first."""
+    axes = [found.decode().split(", ")[::-1] for found in _AGRUM_AXES.findall(data)]
+    return axes if axes and list(map(sorted, axes)) == list(map(sorted, scopes)) else scopes
 
 
 def _bayesian(numbers: _Numbers, description: Description[int], scopes: list[list[str]]) -> Network:
