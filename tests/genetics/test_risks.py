@@ -198,7 +198,9 @@ def test_a_mendelian_error_in_a_large_family_is_sought_among_ever_fewer_people(m
     genotypes = dict.fromkeys(family.people, "A/a") | {"wife250": "A/A", "son251": "a/a"}
     sizes, query = [], kw.BayesianNetwork.query
     monkeypatch.setattr(
-        kw.BayesianNetwork, "query", lambda net, seen: sizes.append(len(seen)) or query(net, seen)
+        kw.BayesianNetwork,
+        "query",
+        lambda net, seen, once: sizes.append(len(seen)) or query(net, seen, once=once),
     )
     with pytest.raises(kw.ImpossibleEvidenceError) as raised:
         family.risks(RECESSIVE, genotypes=genotypes)

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from ..errors import KnotworkError
+from ..tables import MISSING_NUMBERS
 
 Column: TypeAlias = dict[str, str]
 """Each person's cell, as text."""
 
-GAPS = frozenset(
-    {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "none", "null", "unknown", "missing"}
-    | {"untested", "not tested"}
-)
+GAPS = MISSING_NUMBERS | {"unknown", "untested", "not tested"}
 _TRUTHS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1", "+", "present"], True),
     **dict.fromkeys(["no", "n", "false", "f", "0", "absent"], False),

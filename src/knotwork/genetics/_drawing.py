@@ -1,20 +1,24 @@
-"""A family in the usual symbols: squares for males, circles for females, and lines of descent."""
+"""A family in the usual symbols: squares for males, circles for females, and lines of descent.
 
+Places are in pixels, with y running downward.
+"""
+
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from itertools import groupby
+from operator import itemgetter
+from statistics import fmean
+from typing import TYPE_CHECKING
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap, PowerNorm
-from matplotlib.patches import Circle, Rectangle, RegularPolygon
-from matplotlib.ticker import PercentFormatter
+from matplotlib.colors import to_hex
 
 from ..errors import TooLargeError
+from ..plotting import INK, MUTED, Canvas, one_line, text_width
 from ._genotypes import label_of
 from ._kinship import FOUNDER, Kinship, Person
 from ._layout import Sibships, lay_out
@@ -24,13 +28,26 @@ if TYPE_CHECKING:
 
 MOST_PEOPLE = 400
 
-# In units of the gap between neighbours.
-_RADIUS = 0.2
-_GENERATION = 1.5
-_INCHES = 0.95
-_INK = "#222222"
-
 Point = tuple[float, float]
+
+_NEIGHBOUR, _GENERATION, _RADIUS = 90, 135, 18
+_ASIDE = 34  # How far from someone a line passes them.
+_LEFT, _TOP, _BELOW = 55, 40, 80
+_KEY = (0, 0.01, 0.05, 0.25, 0.5, 1)
+_KEY_WIDTH, _KEY_HEIGHT = 380, 45
+_CERTAIN = 1 - 1e-12
+
+
+def _polygon(sides: int, radius: float, turn: float = 0) -> np.ndarray:
+    angles = (np.arange(sides + 2) + turn) * 2 * np.pi / sides  # The overlap closes the outline.
+    return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
+
+
+_SYMBOLS = {
+    "male": _polygon(4, 2**0.5 * _RADIUS, turn=0.5),
+    "female": _polygon(64, _RADIUS),
+    None: _polygon(4, 1.2 * _RADIUS),
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +60,10 @@ class _Unknown:
 def draw_family(
     kinship: Kinship,
     affected: Mapping[Person, bool],
-    risks: "Mapping[Person, Risk] | None",
+    risks: "Mapping[Person, Risk]",
     ax: Axes | None,
 ) -> Axes:
-    """Draw on `ax`, or on a new figure of a size that fits."""
+    """Draw on `ax`, or on a new figure of a size that fits. `risks` may be empty."""
     if len(kinship.parents) > MOST_PEOPLE:
         raise TooLargeError(
             f"A drawing holds at most {MOST_PEOPLE} people, not {len(kinship.parents):,}. Draw one "
@@ -55,31 +72,33 @@ def draw_family(
     sibships, sex = _sibships(kinship), dict(kinship.sex)
     for father, mother in sibships:
         sex.update({father: "male", mother: "female"})
-    people = list({**kinship.parents, **sex})
-    laid = lay_out(people, sibships, kinship.first_twin)
-    points = {person: (x, -_GENERATION * level) for person, (x, level) in laid.items()}
-    xs, ys = zip(*points.values(), strict=True)
-    limits = (min(xs) - 0.6, max(xs) + 0.6), (min(ys) - 0.85, max(ys) + 0.35)
-    width, height = (high - low for low, high in limits)
-    if ax is None:
-        import matplotlib.pyplot as plt
+    laid = lay_out(list({**kinship.parents, **sex}), sibships, kinship.first_twin)
+    xs, levels = zip(*laid.values(), strict=True)
+    width = max(_NEIGHBOUR * (max(xs) - min(xs)) + 2 * _LEFT, _KEY_WIDTH)
+    height = _TOP + _GENERATION * max(levels) + _BELOW
+    shift = (width - _NEIGHBOUR * (max(xs) + min(xs))) / 2
+    points = {p: (shift + _NEIGHBOUR * x, _TOP + _GENERATION * y) for p, (x, y) in laid.items()}
 
-        inches = min(_INCHES, 60 / max(width, height))
-        size = (max(width * inches + 1.1, 4), max(height * inches + 0.5, 3))
-        ax = plt.figure(figsize=size, layout="constrained").add_subplot()
-    else:
-        box = ax.get_window_extent()
-        inches = min(0.85 * box.width / width, box.height / height) / ax.figure.dpi
-    ax.set(xlim=limits[0], ylim=limits[1], aspect="equal")
-    ax.set_axis_off()
-    scale = min(inches / _INCHES, 1.3)
-    lines = _lines(kinship, sibships, points)
-    ax.add_collection(LineCollection(lines, colors=_INK, linewidths=scale, zorder=1))
-    shades = _shades(ax) if risks else None
-    for person, point in points.items():
-        risk = risks.get(person) if risks else None
-        _draw_person(ax, person, point, sex.get(person), affected.get(person), risk, shades, scale)
-    return ax
+    canvas = Canvas(ax, width, height + _KEY_HEIGHT * bool(risks))
+    for line in _lines(kinship, sibships, points):
+        canvas.shape(line, line=INK, thickness=1.3)
+    for person, (x, y) in points.items():
+        symbol = _SYMBOLS[sex.get(person)] + (x, y)
+        if isinstance(person, _Unknown):
+            canvas.shape(symbol, "white", MUTED)
+            canvas.text(x, y, "?", 12, ha="center", color=MUTED)
+            continue
+        fill = INK if affected.get(person) else _shade(risks[person].affected if risks else 0)
+        canvas.shape(symbol, fill, INK, 1.6)
+        name = one_line(person)
+        name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
+        size = min(11.5, 0.95 * _NEIGHBOUR / text_width(name, 1))
+        canvas.text(x, y + 31, name, size, ha="center")
+        for row, text in enumerate(_caption(risks[person]) if risks else ()):
+            canvas.text(x, y + 45 + 12 * row, text, 9.5, ha="center")
+    if risks:
+        _draw_key(canvas, (width - _KEY_WIDTH) / 2, height)
+    return canvas.finish()
 
 
 def _sibships(kinship: Kinship) -> Sibships:
@@ -92,43 +111,55 @@ def _sibships(kinship: Kinship) -> Sibships:
     return sibships
 
 
-def _lines(kinship: Kinship, sibships: Sibships, points: Mapping[Person, Point]) -> list[Any]:
-    @cache
-    def forebears(person: Person) -> frozenset[Person]:
-        parents = [p for p in kinship.parents.get(person, ()) if p is not None]
-        return frozenset([kinship.first_twin.get(person, person)]).union(*map(forebears, parents))
-
-    for person in kinship.order:  # Parents first, so that the recursion stays shallow.
-        forebears(person)
-    lines: list[Any] = []
+def _lines(
+    kinship: Kinship, sibships: Sibships, points: Mapping[Person, Point]
+) -> Iterator[list[Point]]:
+    forebears: dict[Person, set[Person]] = defaultdict(set)
+    for person in kinship.order:
+        father, mother = kinship.parents[person]
+        own = kinship.first_twin.get(person, person)
+        forebears[person] = {own} | forebears[father] | forebears[mother]
     bars: list[tuple[float, float, float]] = []
-    for couple, children in sibships.items():
-        ends = [points[parent] for parent in couple]
-        path, (middle, top) = _partnership(min(ends), max(ends), points)
-        related = forebears(couple[0]) & forebears(couple[1])
-        for shift in (-0.03, 0.03) if related else (0,):
-            lines.append([(x, y + shift) for x, y in path])
-        sets = defaultdict(list)
+    for (father, mother), children in sibships.items():
+        left, right = sorted([points[father], points[mother]])
+        path, (middle, top) = _partnership(left, right, points)
+        shifts = (-2.7, 2.7) if forebears[father] & forebears[mother] else (0,)
+        for shift in shifts:
+            yield [(x, y + shift) for x, y in path]
+        twins = defaultdict(list)  # Anyone else is a set of one.
         for child in children:
-            sets[kinship.first_twin.get(child, child)].append(points[child])
-        stems = [sum(x for x, _ in members) / len(members) for members in sets.values()]
-        left, right = min(middle, *stems), max(middle, *stems)
-        bar = max(points[child][1] for child in children) + _RADIUS + 0.22
+            twins[kinship.first_twin.get(child, child)].append(points[child])
+        stems = [fmean(x for x, _ in members) for members in twins.values()]
+        bar = min(points[child][1] for child in children) - _RADIUS - 20
+        descent = _downward((middle, top + shifts[-1]), bar, points)
+        start, end = min(descent[-1][0], *stems), max(descent[-1][0], *stems)
         for _ in range(4):  # Lift a bar clear of those that it would run into.
-            if any(abs(y - bar) < 0.01 and a < right + 0.1 and left < b + 0.1 for a, b, y in bars):
-                bar += 0.08
-        bars.append((left, right, bar))
-        lines += [
-            [(middle, top - 0.03 * bool(related)), (middle, bar)],
-            [(left, bar), (right, bar)],
-        ]
-        for stem, members in zip(stems, sets.values(), strict=True):
-            lines += [[(stem, bar), (x, y + _RADIUS)] for x, y in members]
+            if any(abs(y - bar) < 1 and a < end + 9 and start < b + 9 for a, b, y in bars):
+                bar -= 7
+        bars.append((start, end, bar))
+        yield [*descent, (descent[-1][0], bar)]
+        yield [(start, bar), (end, bar)]
+        for stem, members in zip(stems, twins.values(), strict=True):
+            for x, y in members:
+                line = _downward((stem, bar), y - _RADIUS, points)
+                if len(line) > 1:  # It has gone round someone, and must come back.
+                    line += [(line[-1][0], y - _RADIUS - 10), (x, y - _RADIUS - 10)]
+                yield [*line, (x, y - _RADIUS)]
             if len(members) > 1:  # The crossbar that marks twins as identical.
-                lines.append(
-                    [((stem + x) / 2, (bar + y + _RADIUS) / 2) for x, y in sorted(members)]
-                )
-    return lines
+                yield [((stem + x) / 2, (bar + y - _RADIUS) / 2) for x, y in sorted(members)]
+
+
+def _downward(start: Point, bottom: float, points: Mapping[Person, Point]) -> list[Point]:
+    """The corners of a line down to `bottom`, which steps aside for anyone in its way."""
+    corners = [start]
+    crossed = [(y, x) for x, y in points.values() if start[1] + _RADIUS < y < bottom]
+    for y, row in groupby(sorted(crossed), key=itemgetter(0)):
+        x = corners[-1][0]
+        nearest = min((other for _, other in row), key=lambda other: abs(other - x))
+        if abs(nearest - x) <= _NEIGHBOUR / 2 + 1:  # Halfway, it would lie on a couple's line.
+            turn = max(y - _RADIUS - 32, corners[-1][1])
+            corners += [(x, turn), (nearest + math.copysign(_ASIDE, x - nearest), turn)]
+    return corners
 
 
 def _partnership(
@@ -137,78 +168,46 @@ def _partnership(
     """The line between two partners, and the point on it that their children hang from."""
     (x0, y0), (x1, y1) = left, right
     if y0 != y1:
-        (x, y), (low_x, low_y) = (left, right) if y0 > y1 else (right, left)
-        corner = low_x + (0.5 if x > low_x else -0.5)
-        return [(x, y), (corner, y - 0.3), (corner, low_y), (low_x, low_y)], (corner, low_y)
+        (x, y), (low_x, low_y) = (left, right) if y0 < y1 else (right, left)
+        corner = low_x + (0.5 if x > low_x else -0.5) * _NEIGHBOUR
+        return [(x, y), (corner, y + 27), (corner, low_y), (low_x, low_y)], (corner, low_y)
     between = [x for x, y in points.values() if y == y0 and x0 < x < x1]
     if not between:
         return [left, right], ((x0 + x1) / 2, y0)
-    over, gap = y0 + _RADIUS + 0.09, (max(between) + x1) / 2
-    return [left, (x0 + 0.35, over), (gap - 0.2, over), (gap - 0.1, y0), right], (gap, y0)
+    over, gap = y0 - _RADIUS - 8, (max(between) + x1) / 2
+    return [left, (x0 + 32, over), (gap - 18, over), (gap - 9, y0), right], (gap, y0)
 
 
-def _shades(ax: Axes) -> ScalarMappable:
+def _shade(risk: float) -> str:
     """White to red, by the square root of the risk, so that a few per cent can be seen."""
-    reds = colormaps["OrRd"]([step / 300 for step in range(256)])
-    reds[0] = 1.0
-    shades = ScalarMappable(PowerNorm(0.5, 0, 1), ListedColormap(reds))
-    height = min(1.0, 2.5 * ax.figure.dpi / ax.get_window_extent().height)
-    bar = ax.figure.colorbar(
-        shades, ax=ax, shrink=0.9 * height, ticks=[0, 0.01, 0.05, 0.25, 0.5, 1], pad=0.01
-    )
-    bar.ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    bar.ax.tick_params(labelsize=8)
-    bar.set_label("Risk (black: affected)", fontsize=8)
-    return shades
+    return to_hex(colormaps["OrRd"](0.85 * risk**0.5)) if risk > 1e-5 else "white"
 
 
-def _draw_person(
-    ax: Axes,
-    person: Person,
-    point: Point,
-    sex: str | None,
-    affected: bool | None,
-    risk: "Risk | None",
-    shades: Any,
-    scale: float,
-) -> None:
-    (x, y), unknown = point, isinstance(person, _Unknown)
-    fill = _INK if affected else shades.to_rgba(risk.affected) if risk else "white"
-    style: dict[str, Any] = {"facecolor": fill, "edgecolor": _INK, "linewidth": 1.2 * scale}
-    style.update(zorder=2, linestyle=":" if unknown else "-")
-    if sex == "male":
-        ax.add_patch(Rectangle((x - _RADIUS, y - _RADIUS), 2 * _RADIUS, 2 * _RADIUS, **style))
-    elif sex == "female":
-        ax.add_patch(Circle(point, _RADIUS, **style))
-    else:
-        ax.add_patch(RegularPolygon(point, 4, radius=1.2 * _RADIUS, **style))
-    text: dict[str, Any] = {"ha": "center", "parse_math": False, "color": _INK}
-    if unknown:
-        ax.text(x, y, "?", va="center", fontsize=9 * scale, **text)
-        return
-    name = " ".join(str(person).split())
-    name = name if len(name) <= 18 else f"{name[:8]}…{name[-9:]}"
-    ax.text(x, y - 0.27, name, va="top", fontsize=min(8.5, 105 / max(len(name), 1)) * scale, **text)
-    if risk:
-        ax.text(x, y - 0.42, _caption(risk), va="top", fontsize=7 * scale, **text)
+def _draw_key(canvas: Canvas, left: float, top: float) -> None:
+    canvas.text(left + 30, top + 10, "risk", 9.5, ha="center", color=MUTED)
+    swatches = {f"{risk:.0%}": _shade(risk) for risk in _KEY} | {"affected": INK}
+    for place, (label, fill) in enumerate(swatches.items()):
+        x = left + 70 + 45 * place
+        canvas.shape(0.4 * _SYMBOLS["male"] + (x, top + 10), fill, MUTED, 0.7)
+        canvas.text(x, top + 27, label, 9.5, ha="center", color=MUTED)
 
 
-def _caption(risk: "Risk") -> str:
+def _caption(risk: "Risk") -> tuple[str, str]:
     """The risk, and the genotype: the certain one, or else the likeliest heterozygote."""
     status = {True: "affected", False: "unaffected", None: f"risk {_percent(risk.affected)}"}
     chances = dict(risk.genotype)
     shown = max(chances, key=chances.__getitem__)
-    if chances[shown] > 1 - 1e-12:
-        return f"{status[risk.observed]}\n{label_of(shown)}"
+    if chances[shown] > _CERTAIN:
+        return status[risk.observed], label_of(shown)
     mixed = [genotype for genotype in chances if len(set(genotype)) > 1 and chances[genotype]]
     shown = max(mixed, key=chances.__getitem__, default=shown)
-    return f"{status[risk.observed]}\n{label_of(shown)} {_percent(chances[shown])}"
+    return status[risk.observed], f"{label_of(shown)} {_percent(chances[shown])}"
 
 
 def _percent(chance: float) -> str:
-    """Two figures, but never 0% or 100% for what is not certain."""
+    """Two figures, since small risks matter, but never 0% or 100% for what is not certain."""
     if 0 < chance < 1e-5:
         return "<0.001%"
-    if 0.995 <= chance < 1 - 1e-12:
+    if 0.995 <= chance < _CERTAIN:
         return ">99%"
     return f"{100 * chance:.2g}%" if chance < 0.995 else "100%"

@@ -34,7 +34,7 @@ class Evidence:
         """The posterior under all the findings, and the logarithm of their probability."""
         people = list(self._findings)
         try:
-            return self._query(people)
+            return self._query(people, once=True)
         except ImpossibleEvidenceError:
             culprits = self._conflict([], self._narrowed(people))
         said = "; ".join(
@@ -47,7 +47,7 @@ class Evidence:
             "allow for mutation, genotyping error or incomplete penetrance."
         )
 
-    def _query(self, people: Iterable[Person]) -> tuple[Posterior, float]:
+    def _query(self, people: Iterable[Person], once: bool = False) -> tuple[Posterior, float]:
         gathered: dict[str, tuple[Finding, ...]] = defaultdict(tuple)
         for person in people:
             gathered[self._genotypes[person].name] += tuple(self._findings[person])
@@ -57,7 +57,7 @@ class Evidence:
                 self._combined[findings] = self._likelihood(name, findings)
             evidence[name], scale = self._combined[findings]
             scales.append(scale)
-        posterior = self._net.query(evidence)
+        posterior = self._net.query(evidence, once=once)
         return posterior, posterior.log_evidence + math.fsum(scales)
 
     def _likelihood(self, name: str, findings: tuple[Finding, ...]) -> tuple[Likelihood, float]:

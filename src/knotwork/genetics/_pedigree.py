@@ -157,7 +157,7 @@ class Pedigree:
         """Draw the family in the usual symbols. `risks(...).plot()` shades them by risk."""
         from ._drawing import draw_family
 
-        return draw_family(self._kinship, self._observations.affected, None, ax)
+        return draw_family(self._kinship, self._observations.affected, {}, ax)
 
     def __len__(self) -> int:
         return len(self._kinship.parents)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import FormatError, KnotworkError, TooLargeError, listing
 from ._cells import GAPS, Column, code
@@ -140,5 +141,5 @@ def _report_unlisted(unlisted: dict[Key, Record], rows: dict[Key, Record]) -> No
 
 
 def _loose(name: str) -> str:
-    """An id without its case, its spaces, or the zeros that a number gains and loses."""
-    return "".join(code(name).casefold().split()).lstrip("0")
+    """An id without its case, width, spaces or full stop, or the zeros that a number may gain."""
+    return "".join(code(normalize("NFKC", name)).casefold().split()).lstrip("0").rstrip(".")
