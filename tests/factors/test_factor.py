@@ -86,3 +86,32 @@ def test_a_factor_is_immutable():
 def test_bad_input_is_refused(make, message):
     with pytest.raises(kw.KnotworkError, match=message):
         make()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_large_tables_agree_with_einsum(seed):
+    rng, variables = np.random.default_rng(seed), []
+    while np.prod([len(v) for v in variables]) < 5000:
+        variables.append(kw.Discrete(f"v{len(variables)}", int(rng.choice([1, 2, 2, 3, 7, 40]))))
+    every = list(range(len(variables)))
+    order = rng.permutation(every).tolist()
+    scopes = order[: len(every) * 2 // 3], rng.permutation(order[len(every) // 3 :]).tolist()
+    f, g = (
+        kw.Factor([variables[k] for k in scope], rng.random([len(variables[k]) for k in scope]))
+        for scope in scopes
+    )
+    joint = np.einsum(f.values, scopes[0], g.values, scopes[1], every)
+    product = (f * g).marginal(variables)
+    assert_allclose(product.values, joint)
+    axes = tuple(k for k in every if rng.random() < 0.4)
+    names = [variables[k] for k in axes]
+    assert_allclose(product.marginalize(names).values, joint.sum(axis=axes))
+    assert_allclose(product.maximize(names).values, joint.max(axis=axes))
+
+
+def test_values_near_overflow_are_normalised_and_past_it_refused():
+    huge = kw.Factor([kw.Discrete("coin", 2)], [1e308, 1e308])
+    assert_allclose(huge.normalize().values, [0.5, 0.5])
+    for overflow in lambda: huge * huge, lambda: huge % "coin", lambda: huge * 2:
+        with np.errstate(over="ignore"), pytest.raises(kw.KnotworkError, match="finite"):
+            overflow()

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import knotwork as kw
 from knotwork.learning.families import Axis, Options, Sample, smoothed
@@ -86,3 +87,34 @@ def test_counts_are_shrunk_as_far_as_the_rows_are_alike():
     assert 0.98 < smoothed(np.eye(8) * 20, Options())[0, 0] < 1
     given = smoothed(np.array([[3.0, 0.0], [0.0, 3.0]]), Options(smoothing=2))
     np.testing.assert_allclose(given, [[0.8, 0.2], [0.2, 0.8]])
+
+
+def test_a_broad_child_gets_a_small_table_and_a_sharp_one_more_knots():
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 1000))
+    sample = sample_of({"x": x, "z": z, "broad": x + z + 2 * noise, "sharp": x + noise / 30})
+    broad, sharp = sample.fit("broad", ["x", "z"]), sample.fit("sharp", ["x"])
+    assert broad.conditional.table.size < 6000
+    assert len(sharp.conditional.bases["sharp"].knots) > 1.5 * sample.axes["sharp"].usual
+    assert sharp.score / 1000 > stats.norm(0, 1 / 30).logpdf(noise / 30).mean() - 0.45
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_fine_corrections_leave_the_marginal_smooth(steps):
+    """The child's mean zigzags with its parent, and its marginal is exactly normal."""
+    x, noise = np.random.default_rng(0).normal(size=(2, 4000))
+    zigzag = stats.norm.ppf(np.abs(2 * (6 * stats.norm.cdf(x) % 1) - 1))
+    table = {"x": x, "y": 0.8 * zigzag + 0.6 * noise}
+    fits = [sample_of(table).fit(*family) for family in [("x",), ("y", ["x"])]]
+    net = kw.BayesianNetwork(fit.conditional for fit in fits)
+    for _ in range(steps):
+        counts, _ = net.engine.expected_counts(encode(table, net.variables.values()))
+        net = kw.BayesianNetwork(f.updated(counts[f.conditional.child.name]) for f in fits)
+    heights = net.query()["y"].pdf(np.linspace(-2.5, 2.5, 200))
+    assert np.count_nonzero(np.diff(np.sign(np.diff(heights)))) == 1
+    np.testing.assert_allclose(heights, stats.norm.pdf(np.linspace(-2.5, 2.5, 200)), atol=0.015)
+
+
+def test_gaps_that_depend_on_the_child_do_not_pull_it_toward_its_own_density():
+    x, y = np.random.default_rng(0).normal(size=(2, 3000))
+    fitted = sample_of({"x": np.where(y > 0, x, np.nan), "y": y}).fit("y", ["x"]).conditional
+    assert fitted.at({"x": 0.0}).cdf(0.0) < 0.03

@@ -6,7 +6,7 @@
 | `_folds` | the family's rows, dealt out for cross-validation |
 | `_regression`, `_trend` | first guesses, from the child's mean and scale or its odds |
 | `_sizes` | the number of intervals on each axis |
-| `_boosting` | corrections to the guesses |
+| `_boosting`, `_raking` | corrections to the guesses, and then to the child's marginal |
 | `_fit`, `_scoring` | all of these in turn; a cheaper few, for the search |
 """
 

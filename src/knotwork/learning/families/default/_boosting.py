@@ -10,6 +10,7 @@ from ....splines import Touched
 from .._arrays import Floats
 from ._folds import Folds
 from ._lanes import Lanes, child_first, child_last, child_sums, normalised
+from ._raking import Margins, margin, raked
 
 Step = tuple[int, ...]
 """The number of smooth functions on each axis of a correction. With 1 it ignores the axis."""
@@ -21,7 +22,7 @@ _IMAGINARY = 0.45  # Rows added above and below each ratio, which hold it at 1 w
 _MOST_REPEATS = 3
 _LEAST_GAIN = 0.5
 _WORTH_REPEATING = 8e-3  # Nats a row.
-_MARGINAL_BUMPS, _MARGINAL_STEPS = 6, 3
+_OUTLINE_BUMPS, _OUTLINE_STEPS = 6, 3
 
 
 @lru_cache(maxsize=512)
@@ -52,7 +53,8 @@ class _Misfit:
     """A table, beside the counts that it finds in some rows and those that it expects of them."""
 
     def __init__(self, table: Lanes, counts: Lanes):
-        self.table, self._counts, self._expected = table, counts, table * child_sums(counts)
+        self.table, self.totals = table, child_sums(counts)
+        self._counts, self._expected = counts, table * self.totals
         self._pooled: dict[int, list[Lanes]] = {}
 
     def corrected(self, step: Step) -> Lanes:
@@ -74,43 +76,35 @@ class _Misfit:
         ratios *= self.table
         return normalised(ratios)
 
-    def raked(self, own: Floats) -> Lanes:
-        """The table with each of the child's functions scaled so that the rows expect `own`.
-
-        Fine corrections each follow a few rows, and their noise would add up to a jagged marginal.
-        """
-        expected = self._expected.reshape(len(own), -1).sum(axis=1)
-        if not expected.all():
-            return self.table
-        factors = (own * expected.sum() / expected).astype(np.float32)
-        return normalised(self.table * factors.reshape(-1, *[1] * (self.table.ndim - 1)))
-
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """A first guess and the corrections that were kept, to be replayed on expected counts.
 
-    A continuous child's `own` masses follow the counts only in broad outline.
+    The smooth `margins` follow those counts only in broad outline.
     """
 
     start: Floats
     steps: tuple[Step, ...]
-    own: Floats | None
+    margins: Margins
 
     def __call__(self, counts: Floats) -> Floats:
-        table = _replayed(self.start, self.steps, counts)
-        if self.own is None:
-            return child_last(table)
-        outline = [(min(len(self.own), _MARGINAL_BUMPS),)] * _MARGINAL_STEPS
-        own = _replayed(self.own, outline, counts.reshape(-1, len(self.own)).sum(axis=0))
-        return child_last(_Misfit(table, child_first(counts)).raked(child_last(own)))
+        margins = [
+            None if old is None else _replayed(old, _outline(len(old)), margin(counts, axis))
+            for axis, old in enumerate(self.margins)
+        ]
+        return raked(_replayed(self.start, self.steps, counts), counts.sum(axis=-1), margins)
 
 
-def _replayed(start: Floats, steps: Sequence[Step], counts: Floats) -> Lanes:
+def _outline(size: int) -> list[Step]:
+    return [(min(size, _OUTLINE_BUMPS),)] * _OUTLINE_STEPS
+
+
+def _replayed(start: Floats, steps: Sequence[Step], counts: Floats) -> Floats:
     table, seen = child_first(start), child_first(counts)
     for step in steps:
         table = _Misfit(table, seen).corrected(step)
-    return table
+    return child_last(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,9 +153,9 @@ def _steps(shape: tuple[int, ...], smooth: tuple[bool, ...]) -> list[Step]:
 
 
 def boost(
-    table: Lanes, smooth: Sequence[bool], own: Floats, touched: Touched, folds: Folds
+    table: Lanes, smooth: Sequence[bool], margins: Margins, touched: Touched, folds: Folds
 ) -> Boosted:
-    """Improve each fold's table by the rows that the fold keeps. `own` is the child's marginal."""
+    """Improve each fold's table by the rows that the fold keeps, and rake their mean."""
     start, shape, kept = child_last(table), table.shape[:-1], []
     misfit, score = _Misfit(table, folds.counts(table, touched)), folds.score(table, touched)
     detail, idle = np.zeros(len(shape)), set()
@@ -181,6 +175,5 @@ def boost(
             idle.discard(group)
             if gain < 1 + _WORTH_REPEATING * folds.total:
                 break
-    table = misfit.raked(own) if smooth[0] else misfit.table
-    recipe = Recipe(start, tuple(kept), own if smooth[0] else None)
-    return Boosted(child_last(table), score, recipe, detail)
+    mean = raked(child_last(misfit.table), misfit.totals.sum(axis=-1, dtype=float), margins)
+    return Boosted(mean, score, Recipe(start, tuple(kept), margins), detail)

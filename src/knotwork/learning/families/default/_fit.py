@@ -18,6 +18,7 @@ from ._tally import Tally
 from ._trend import Trend
 
 _FEWEST_ROWS = 4  # With fewer, the parents are ignored.
+_SMALL = 600  # Rows.
 _MOST_LOGISTIC = 32  # A child with more states starts from its own distribution.
 # An axis gets more intervals, by a factor, if its finest steps gain more than so many nats a row.
 _GROWTH = (0.12, 2.25), (0.02, 1.5)
@@ -38,11 +39,18 @@ def _without_parents(family: Family, child: Tally) -> Fit:
     masses, lost = child.marginal.projected(_intervals(bases[0]))
     seen = child.counts > 0
     score = float(child.counts[seen] @ (np.log(child.marginal.densities[seen]) - lost))
-    return Fit(family.conditional(bases, masses), score, Recipe(masses, (), masses))
+    return Fit(family.conditional(bases, masses), score, Recipe(masses, (), [masses]))
 
 
 def _intervals(basis: Basis | None) -> int:
     return len(basis.knots) - 1 if basis else 0
+
+
+def _marginal(tally: Tally, codes: Column, folds: Folds, rough: bool) -> Marginal:
+    """A variable's density in a family's rows, which is not its own if gaps depend on it."""
+    if folds.total < _FEWEST_ROWS or math.isclose(folds.total, tally.counts.sum()):
+        return tally.rough_marginal if rough else tally.marginal
+    return Marginal(tally.axis, np.bincount(codes, folds.weights, tally.axis.size), rough)
 
 
 class _WithParents:
@@ -52,7 +60,14 @@ class _WithParents:
         child = tallies[0]
         self._family, self._child, self._folds = family, child, folds
         self._features = features = [tally.features for tally in tallies[1:]]
-        self._own = self._marginal() if child.axis.continuous else None
+        # In a small family, a careful marginal would take longer than all the rest.
+        rough = len(features) == 1 and folds.total < _SMALL
+        self._own, *self._parents = (
+            _marginal(tally, codes, folds, rough or tally is not child)
+            if tally.axis.continuous and child.axis.continuous
+            else None
+            for tally, codes in zip(tallies, folds.codes, strict=True)
+        )
         self._trends: list[Trend] = []
         self._odds: list[tuple[Floats, float]] = []
         if folds.total < _FEWEST_ROWS:
@@ -65,13 +80,6 @@ class _WithParents:
         elif 1 < child.axis.size <= _MOST_LOGISTIC:
             states = range(child.axis.size == 2, child.axis.size)  # Of two, one is enough.
             self._odds = [log_odds(features, columns, folds.weights, codes == s) for s in states]
-
-    def _marginal(self) -> Marginal:
-        """The child's density in the family's rows, which differs if gaps depend on the child."""
-        child, folds = self._child, self._folds
-        if folds.total < _FEWEST_ROWS or math.isclose(folds.total, child.counts.sum()):
-            return child.marginal
-        return Marginal(child.axis, np.bincount(folds.codes[0], folds.weights, child.axis.size))
 
     def fit(self) -> Fit:
         """The fit on as many knots as the trend calls for, and on more if it finds detail."""
@@ -112,7 +120,12 @@ class _WithParents:
             own = (self._child.counts + 0.5) / (self._child.counts + 0.5).sum()
         flat = own.astype(np.float32).repeat(math.prod(shape[1:]) * FOLDS).reshape(*shape, FOLDS)
         table = blend([*self._guesses(bases, own), flat], touched, folds)
-        return boost(table, [axis.continuous for axis in axes], own, touched, folds)
+        smooth = [axis.continuous for axis in axes]
+        margins = [
+            parent.parent_masses(basis) if parent and basis else None
+            for parent, basis in zip(self._parents, bases[1:], strict=True)
+        ]
+        return boost(table, smooth, [*margins, own if self._own else None], touched, folds)
 
     def _guesses(self, bases: Bases, own: Floats) -> list[Lanes]:
         if not (self._trends or self._odds):

@@ -12,7 +12,7 @@ from .._axis import Axis
 from ._regression import normal_scores
 
 _STIFFNESSES = np.geomspace(0.3, 1e8, 12).tolist()
-_FEW_STIFFNESSES = np.geomspace(1, 3e4, 4).tolist()
+_FEW_STIFFNESSES = np.geomspace(0.5, 1e6, 6).tolist()
 _WARPED = 2.0  # Nats of evidence that a penalty on a warped scale must gain before it counts.
 _UNSEEN = 0.8  # A new row passes the last of n with chance 1 / (n + 1); the knot lies further.
 _HOPELESS = 8.0  # Stiffer fits are not tried once the evidence has fallen by so many nats.
@@ -49,9 +49,7 @@ class Marginal:
     @cached_property
     def scores(self) -> Floats:
         """The normal score of each code."""
-        beyond = (self._counts[[0, -1]] + 0.5) / (self._counts.sum() + 1)
-        masses = np.concatenate([beyond[:1], self._cell_masses, beyond[1:]])
-        return normal_scores((masses.cumsum() - masses / 2) / masses.sum())
+        return normal_scores(self._code_masses.cumsum() - self._code_masses / 2)
 
     def projected(self, intervals: int) -> tuple[Floats, float]:
         """The masses on a basis of another size that come nearest, and the nats that they lose."""
@@ -68,6 +66,18 @@ class Marginal:
         start, stop = self._splines.start, self._splines.stop or len(self.masses)
         masses = np.concatenate([self.masses[:start], masses, self.masses[stop:]])
         return masses / masses.sum(), lost
+
+    def parent_masses(self, basis: Basis) -> Floats:
+        """The mean of each of a parent's B-splines."""
+        first, values = self._axis.coded_band(basis, child=False)
+        alive = first[:, None] + np.arange(basis.order)
+        return np.asarray(np.bincount(alive.ravel(), (values * self._code_masses[:, None]).ravel()))
+
+    @cached_property
+    def _code_masses(self) -> Floats:
+        beyond = (self._counts[[0, -1]] + 0.5) / (self._counts.sum() + 1)
+        masses = np.concatenate([beyond[:1], self._cell_masses, beyond[1:]])
+        return np.asarray(masses / masses.sum())
 
     @cached_property
     def _cell_masses(self) -> Floats:
