@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyagrum as gum
@@ -138,7 +139,7 @@ def continuous(rows, count):
 def mixed_arcs(rows, count):
     table = mixed(rows, count)
     text = table.astype(dict.fromkeys(table.columns[1::2], str))
-    neighbours = set(map(frozenset, zip(table.columns, table.columns[1:], strict=False)))
+    neighbours = set(map(frozenset, pairwise(table.columns)))
 
     def theirs():
         from pgmpy.causal_discovery import HillClimbSearch
@@ -158,7 +159,7 @@ def alone(work, table):
 
 
 def refit(table):
-    return alone(learn(table[:300].dropna()).fit, table)
+    return alone(learn(table, arcs=pairwise(table.columns)).fit, table)
 
 
 ROWS, FEW_ROWS, COLUMNS = (1000, 10_000, 100_000), (300, 1000, 10_000), (10, 30, 100)

@@ -89,7 +89,8 @@ class RandomScores:
         self.table = random.normal(size=(count, 1 << count))
 
     def fill(self, families, first, largest):
-        for family, own in zip(families[first:], parents_in(families[first:]), strict=True):
+        for family in families[first:]:
+            own = parents_in(family)
             child, scores = int(family["child"]), self.table[family["child"]]
             others = members((len(scores) - 1) & ~own & ~(1 << child))
             offers = sorted((scores[own | 1 << at] - scores[own], at) for at in others)[::-1]

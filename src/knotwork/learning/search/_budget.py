@@ -7,6 +7,8 @@ import numpy as np
 
 from ._sets import members
 
+_MOST_REMEMBERED = 1 << 22  # Families, over all the graphs whose cost is kept.
+
 
 class Budget:
     """Allows graphs whose cliques, under one greedy order, have at most `entries` entries in all.
@@ -38,22 +40,15 @@ class Budget:
 
     def cost(self, parents: Sequence[int]) -> float:
         """The entries of all the cliques."""
-        from ...graphs.elimination import HEURISTICS, Hypergraphs, elimination_orders
+        from ...graphs.elimination import elimination_order  # Imports Numba.
 
         key = tuple(parents)
         if key not in self._costs:
-            if len(self._costs) * len(key) > 1 << 22:
+            if len(self._costs) * len(key) > _MOST_REMEMBERED:
                 self._costs.clear()
             families = [members(own | 1 << child) for child, own in enumerate(parents)]
-            ends = np.array([0, len(parents)])
-            graph = Hypergraphs(
-                vertex_starts=ends,
-                scope_starts=ends,
-                member_starts=np.array([0, *accumulate(map(len, families))]),
-                members=np.array(list(chain.from_iterable(families))),
-                sizes=self._sizes,
-                stages=np.zeros(len(parents), np.int64),
-            )
-            orders = elimination_orders(graph, HEURISTICS.index("weighted-min-fill"), np.zeros(1))
-            self._costs[key] = float(orders.cost[0])
+            starts = np.array([0, *accumulate(map(len, families))])
+            listed = np.array(list(chain.from_iterable(families)))
+            order = elimination_order(self._sizes, starts, listed, "weighted-min-fill")
+            self._costs[key] = float(order.cost[0])
         return self._costs[key]

@@ -53,21 +53,22 @@ class Climber:
             state["used"],
             state["scored"],
         )
+        self._no_bans = [(child, ANYBODY, NOBODY) for child in range(count)]
         self._widened: set[int] = set()
-        self._sets: dict[int, int] = {}
+        # The graph as it was after the last attempt: each variable's record, parents and children.
+        self._taken_up = [-1] * count
         self.parents, self._children = [0] * count, [0] * count
         self._score_new_families()
         self._take_up_changes()
 
     def climb(self) -> int:
         """Make single moves until none helps. Gives the variables that are near a change."""
-        no_bans, near = [(child, ANYBODY, NOBODY) for child in range(len(self.parents))], 0
-        while True:
-            near |= self._attempt(no_bans)
-            if not (new := sorted(set(self._records.tolist()) - self._widened)):
-                return near
-            self._families[new] = self._scores.widen(self._families[new], self._largest)
+        near = self._attempt(self._no_bans)
+        while new := sorted(set(self._taken_up) - self._widened):
             self._widened.update(new)
+            self._families[new] = self._scores.widen(self._families.take(new), self._largest)
+            near |= self._attempt(self._no_bans)
+        return near
 
     def shake(self, variables: int, chance: random.Random) -> int:
         """Shake these variables once each. Gives those near an improvement, to shake again."""
@@ -76,7 +77,7 @@ class Climber:
             for bans in self._shakes(variable):
                 near |= self._attempt(bans)
             self._advance(1)
-        return near | self.climb()
+        return near | (self.climb() if near else self._attempt(self._no_bans))
 
     def _shakes(self, variable: int) -> Iterator[list[Ban]]:
         """Sets of bans that each make the variable a root."""
@@ -136,9 +137,11 @@ class Climber:
         """Whether the move in hand may be made. If not, the climb is told to pass it over."""
         assert self._budget
         child, base, added = self._state[["child", "base", "added"]].item()
-        *before, kept = self._parents_of([*self._records.tolist(), base])
+        before = list(self.parents)
+        for changed, record in self._changes():
+            before[changed] = parents_in(self._families[record])
         after = list(before)
-        after[child] = kept | 1 << added
+        after[child] = parents_in(self._families[base]) | 1 << added
         after[added] &= ~(1 << child)
         if self._budget.allows(before, after):
             return 1
@@ -148,15 +151,15 @@ class Climber:
     def _take_up_changes(self) -> int:
         """Bring `parents` up to date. Gives the changed children, and their old and new parents."""
         near = 0
-        for child, new in enumerate(self._parents_of(self._records.tolist())):
-            if new != (old := self.parents[child]):
-                for parent in members(old ^ new):
-                    self._children[parent] ^= 1 << child
-                self.parents[child] = new
-                near |= 1 << child | old | new
+        for child, record in self._changes():
+            old, new = self.parents[child], parents_in(self._families[record])
+            for parent in members(old ^ new):
+                self._children[parent] ^= 1 << child
+            self.parents[child], self._taken_up[child] = new, record
+            near |= 1 << child | old | new
         return near
 
-    def _parents_of(self, records: list[int]) -> list[int]:
-        if new := [record for record in records if record not in self._sets]:
-            self._sets.update(zip(new, parents_in(self._families.take(new)), strict=True))
-        return [self._sets[record] for record in records]
+    def _changes(self) -> list[tuple[int, int]]:
+        """Each variable whose record is not the one last taken up, and that record."""
+        records = enumerate(self._records.tolist())
+        return [(child, record) for child, record in records if record != self._taken_up[child]]

@@ -58,7 +58,6 @@ def families_of(parents: Sequence[int], first: Sequence[int]) -> Families:
     return families
 
 
-def parents_in(families: Families) -> list[int]:
-    """The set of parents in each record."""
-    pairs = zip(families["parents"].tolist(), families["count"].tolist(), strict=True)
-    return [set_of(listed[:count]) for listed, count in pairs]
+def parents_in(family: Any) -> int:
+    """The set of parents in a record."""
+    return set_of(family["parents"][: family["count"]].tolist())

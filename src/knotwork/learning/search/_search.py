@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,99 +35,100 @@ _PARAMETER_PRICE = 0.75
 _DOUBT = 0.4
 
 
+@dataclass(frozen=True, eq=False)
 class Search:
     """The scores of one table, kept for as many searches as the budget makes necessary.
 
-    `observed` is the share of each column that was observed, and not drawn to fill a gap.
+    `observed` is the share of each column that was observed, and not drawn to fill a gap. A
+    discrete table has no `axes`.
     """
 
-    def __init__(
-        self,
-        training: Training,
-        observed: Sequence[float],
-        axes: Mapping[str, Axis],
-        constraints: Constraints,
-        criterion: str,
-        chance: np.random.Generator,
-        n_jobs: int | None,
-    ):
-        usual = min(4.5 * training.total ** (2 / 9), 36)  # Functions on a parent's axis.
-        training = training.at_most(_most_rows(training), chance).with_effective_weights()
-        half_log = math.log(max(training.total, 2)) / 2
-        # In a short, wide table the price is the logarithm of the number of pairs.
-        log_columns = math.log(len(training.variables))
-        arc_price = log_columns + max(half_log, log_columns)
-        if criterion != "auto" and not training.has_continuous:
-            arc_price = 0.0
-        self._constraints = constraints
-        self._chance = random.Random(int(chance.integers(1 << 62)))
-        self._discrete = not training.has_continuous
-        self._per_entry = _DISCRETE_OPERATIONS if self._discrete else _SPLINE_OPERATIONS
-        self._sizes = [
-            len(variable)
-            if isinstance(variable, Discrete)
-            else min(axes[name].intervals + 2, usual)
-            for name, variable in training.variables.items()
-        ]
-        self._scores: Scores
-        self._sketch: Callable[[], Search] | None = None
-        few = training.rows // _SKETCH_RATIO
-        if few >= (_FEWEST_SKETCH_ROWS if self._discrete else _FEWEST_SPLINE_SKETCH_ROWS):
-            some = training.at_most(few, chance)
-            self._sketch = cache(
-                partial(Search, some, observed, axes, constraints, criterion, chance, n_jobs)
-            )
-        if self._discrete:
-            from ._counts import CountScores  # Imports Numba.
-
-            price = {"auto": _PARAMETER_PRICE, "aic": 1.0, "bic": half_log}[criterion]
-            surcharges = np.maximum(observed, 0.01) ** -_DOUBT
-            self._scores = CountScores(
-                training, constraints, self._sizes, price, arc_price, surcharges, n_jobs
-            )
-        else:
-            self._scores = SplineScores(training, axes, constraints, self._sizes, arc_price, n_jobs)
+    training: Training
+    observed: Sequence[float]
+    axes: Mapping[str, Axis]
+    constraints: Constraints
+    criterion: str
+    chance: np.random.Generator
+    n_jobs: int | None
 
     def best(self, start: Sequence[int], operations: float) -> list[int]:
         """Each variable's set of parents, climbing from `start` if that is within the budget."""
-        budget = Budget(self._sizes, operations / self._per_entry)
-        if self._discrete:  # Such networks are seldom dear, and checking every move is slow.
+        budget = Budget(self._extents, operations / self._per_entry)
+        if not self.axes:  # Such networks are seldom dear, and checking every move is slow.
             found = self._climbed(start, None)
             if budget.holds(found):
                 return found
-        return self._climbed(start if budget.holds(start) else self._constraints.required, budget)
+        return self._climbed(start if budget.holds(start) else self.constraints.required, budget)
 
     def operations(self, parents: Sequence[int]) -> float:
         """What the search takes all posteriors of a graph to cost."""
-        return self._per_entry * Budget(self._sizes, math.inf).cost(parents)
+        return self._per_entry * Budget(self._extents, math.inf).cost(parents)
 
     @property
     def narrow(self) -> float:
         """The budget under which any graph whose cliques have three variables can be reached."""
-        return 2 * self._per_entry * sum(size**3 for size in self._sizes)
+        return 2 * self._per_entry * sum(extent**3 for extent in self._extents)
 
     def _climbed(self, start: Sequence[int], budget: Budget | None) -> list[int]:
         from ._climbing import Climber  # Imports Numba.
 
-        if self._sketch and tuple(start) == self._constraints.required:
-            start = self._sketch()._climbed(start, budget)
+        if self._sketch and tuple(start) == self.constraints.required:
+            start = self._sketch._climbed(start, budget)
+        order = random.Random(int(self.chance.integers(1 << 62)))
         with progress("Searching for arcs") as advance:
-            climber = Climber(self._scores, self._constraints.required, start, budget, advance)
-            climber.climb()
-            unsettled = (1 << len(start)) - 1
-            if self._sketch:  # The start has been shaken: only its changes are new.
-                unsettled = 0
-                for child, (old, new) in enumerate(zip(start, climber.parents, strict=True)):
-                    if old != new:
-                        unsettled |= 1 << child | old ^ new
+            climber = Climber(self._scores, self.constraints.required, start, budget, advance)
+            changed = climber.climb()
+            # A sketch has been shaken already, so only what the other rows change is new.
+            unsettled = changed if self._sketch else (1 << len(start)) - 1
             for _ in range(_MOST_ROUNDS):
-                if not (unsettled := climber.shake(unsettled, self._chance)):
+                if not unsettled:
                     break
+                unsettled = climber.shake(unsettled, order)
         return climber.parents
 
+    @property
+    def _per_entry(self) -> float:
+        return _SPLINE_OPERATIONS if self.axes else _DISCRETE_OPERATIONS
 
-def _most_rows(training: Training) -> int:
-    """A longer table is searched on a random sample of this many rows, and fitted on all."""
-    if training.has_continuous:
-        return min(max(1_000_000 // len(training.variables), 10_000), 50_000)
-    return 250_000
+    @cached_property
+    def _extents(self) -> list[float]:
+        """The states of each variable, or the functions that it is likely to have as a parent."""
+        usual = min(4.5 * self.training.total ** (2 / 9), 36)
+        return [
+            len(variable)
+            if isinstance(variable, Discrete)
+            else min(self.axes[name].usual + 2, usual)
+            for name, variable in self.training.variables.items()
+        ]
+
+    @cached_property
+    def _rows(self) -> Training:
+        """A long table is searched on a random sample of its rows."""
+        most = 250_000
+        if self.axes:
+            most = min(max(1_000_000 // len(self.axes), 10_000), 50_000)
+        return self.training.at_most(most, self.chance).with_effective_weights()
+
+    @cached_property
+    def _sketch(self) -> "Search | None":
+        few = self._rows.rows // _SKETCH_RATIO
+        if few < (_FEWEST_SPLINE_SKETCH_ROWS if self.axes else _FEWEST_SKETCH_ROWS):
+            return None
+        return replace(self, training=self._rows.at_most(few, self.chance))
+
+    @cached_property
+    def _scores(self) -> Scores:
+        rows, constraints, extents = self._rows, self.constraints, self._extents
+        bic, log_columns = math.log(max(rows.total, 2)) / 2, math.log(len(rows.variables))
+        # In a short, wide table the price is the logarithm of the number of pairs.
+        arc_price = log_columns + max(bic, log_columns)
+        if self.axes:
+            return SplineScores(rows, self.axes, constraints, extents, arc_price, self.n_jobs)
+
+        from ._counts import CountScores  # Imports Numba.
+
+        prices = {"auto": (_PARAMETER_PRICE, arc_price), "aic": (1.0, 0.0), "bic": (bic, 0.0)}
+        surcharges = np.maximum(self.observed, 0.01) ** -_DOUBT
+        return CountScores(
+            rows, constraints, extents, *prices[self.criterion], surcharges, self.n_jobs
+        )

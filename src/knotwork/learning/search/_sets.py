@@ -21,4 +21,7 @@ def members(columns: int) -> tuple[int, ...]:
 
 def set_of(columns: Iterable[int]) -> int:
     """The set of these columns."""
-    return sum(1 << column for column in set(columns))
+    found = 0
+    for column in columns:
+        found |= 1 << column
+    return found

@@ -69,8 +69,8 @@ class SplineScores:
 
     def fill(self, families: Families, first: int, largest: float) -> None:
         """Score the families from `first` on, and offer parents from the lists."""
-        for family, parents in zip(families[first:], parents_in(families[first:]), strict=True):
-            child = int(family["child"])
+        for family in families[first:]:
+            child, parents = int(family["child"]), parents_in(family)
             tried = self._candidates(child, parents, largest)
             if self._seconds * len(tried) >= WORTH_THREADS:
                 wider = [(child, parents | 1 << added) for added in tried]
@@ -102,7 +102,7 @@ class SplineScores:
         """False if the column is of no use even beside all but one of the parents."""
         rests = [parents ^ 1 << dropped for dropped in members(parents)]
         rests.sort(key=lambda rest: (child, rest | 1 << added) not in self._scores)
-        return all(self._gain(child, rest, added) > 0 for rest in rests)
+        return all(self._gain(child, rest, added) > self._arc_price for rest in rests)
 
     def _gain(self, child: int, parents: int, added: int) -> float:
         return self._score(child, parents | 1 << added) - self._score(child, parents)
