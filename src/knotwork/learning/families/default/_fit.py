@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _SMALL = 600  # Rows.
 _MOST_LOGISTIC = 32  # A child with more states starts from its own distribution.
 # An axis gets more intervals, by a factor, if its finest steps gain more than so many nats a row.
 _GROWTH = (0.12, 2.25), (0.02, 1.5)
+_LEAST_GROWTH = 1.2  # In cells. Less is not worth a second fit.
+_CELLS_A_ROW = 50  # Detail grows a table no further.
 
 
 def default_fit(family: Family, tallies: Sequence[Tally], whole: Column, weights: Floats) -> Fit:
@@ -96,7 +99,9 @@ class _WithParents:
             round(count * next((by for least, by in _GROWTH if gain > 5 + least * rows), 1))
             for count, gain in zip(wanted, best.detail.tolist(), strict=True)
         ]
-        if (finer := family.within_limits(wanted)) != bases:
+        room = replace(family, most_cells=min(family.most_cells, _CELLS_A_ROW * rows))
+        finer = room.within_limits(wanted)
+        if math.prod(family.shape(finer)) > _LEAST_GROWTH * best.table.size:
             trial = self._on(finer)
             if trial.score - best.score > rows * (price(trial.table.size) - price(best.table.size)):
                 bases, best = finer, trial
