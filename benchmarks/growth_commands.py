@@ -206,6 +206,7 @@ def main():
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print_table("Commands as whole processes", [measure(case) for case in COMMANDS])
-        demo = best_run(*KNOTWORK, "demo")
+        process(*KNOTWORK, "demo")  # Compiles.
+        demo = process(*KNOTWORK, "demo")
         print_table("The demo, which has one size", [{"s": demo.cpu, "peak MiB": demo.peak}])
         print_growth("read_table, on clean files", reading_cases())

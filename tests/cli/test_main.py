@@ -64,7 +64,7 @@ def imports_of(*arguments):
 
 
 def test_commands_load_only_what_they_use(knotwork):
-    assert not imports_of("--help") & {"numba", "pandas", "scipy"}
+    assert not imports_of("--help") & {"numpy", "numba", "pandas"}
     Path("m.uai").write_text("BAYES 1  2  1  1 0  2 0.4 0.6")
     imports_of("query", "m.uai")  # Compiling does load SciPy.
     loaded = imports_of("query", "m.uai")
@@ -107,7 +107,7 @@ def test_an_interrupted_run_leaves_the_old_file(knotwork, stop):
     with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         try:
             while process.poll() is None and not any(
-                p.stat().st_size for p in Path().glob(".*/out.csv")
+                p.stat().st_size for p in Path().glob(".*out.csv")
             ):
                 time.sleep(0.02)
             process.send_signal(stop)
@@ -152,7 +152,7 @@ def test_a_terminal_gets_bars(knotwork, monkeypatch):
 
 
 def test_an_interrupt_that_numba_has_wrapped_is_still_an_interrupt(knotwork, monkeypatch):
-    def query(*arguments):
+    def query(*arguments, **options):
         raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
 
     monkeypatch.setattr("knotwork.networks.BayesianNetwork.query", query)

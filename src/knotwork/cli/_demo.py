@@ -50,10 +50,10 @@ def demo(output: Path | None) -> None:
 
     def compare(question: str, target: str, cases: dict[str, dict[str, Any]]) -> None:
         print(f"\n{styled(question, bold=True)}")
-        span = net.query()[target].interval(0.99)
+        span = net.query(once=True)[target].interval(0.99)
         for case, evidence in cases.items():
             print(f"\n{target}, {case}")
-            print_density(net.query(evidence)[target], span)
+            print_density(net.query(evidence, once=True)[target], span)
 
     compare(
         "Forwards: what progression should a patient expect?",

@@ -49,7 +49,7 @@ def query(
     for name, state in read_evidence(evidence_file, net).items() if evidence_file else ():
         if evidence.setdefault(name, state) != state:
             raise KnotworkError(f"--given and {evidence_file} differ on {name!r}. Give it once.")
-    posterior = net.query(evidence)
+    posterior = net.query(evidence, once=True)
     answers = {name: posterior[name] for name in targets} if targets else posterior.marginals()
     log_evidence = float(posterior.log_evidence)
     if plot:

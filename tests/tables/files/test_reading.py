@@ -260,6 +260,25 @@ def test_cells_of_a_column(saved, content, options, expected):
     assert [None if pd.isna(cell) else cell for cell in column] == expected
 
 
+@pytest.mark.parametrize(
+    ("usual", "late", "expected"),
+    [
+        ("2.5", "NA", [2.5, None]),
+        ("2.5", " 3 ", [2.5, 3]),
+        ("2", "0.5", [2, 0.5]),
+        ("2", "0,5", [2, 0.5]),
+        ("", "0,5", [None, 0.5]),
+        ("2,5", "1.234,5", [2.5, 1234.5]),
+        ("1,234.5", "12,345,678", [1234.5, 12_345_678]),
+        (" 2.5", " -999", [2.5, None]),
+        ("2", "007", ["2", "007"]),
+    ],
+)
+def test_a_late_cell_that_is_unlike_the_first(saved, usual, late, expected):
+    frame = read_table(saved("b;a\n" + f"x;{usual}\n" * 300 + f"x;{late}\n"), [-999])
+    assert [None if pd.isna(cell) else cell for cell in frame["a"][-2:]] == expected
+
+
 def test_short_spellings_stay_apart_and_are_asked_about(saved):
     with pytest.warns(UserWarning, match="'FF', 'Ff', 'ff'"):
         assert read_table(saved("g,n\nFF,1\nFf,2\nff,3\n"))["g"].tolist() == ["FF", "Ff", "ff"]

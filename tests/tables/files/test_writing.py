@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from knotwork import read_table
+from knotwork import KnotworkError, read_table
 from knotwork.tables.files import Reading, read_chunks, write_chunks
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "-2+3", " =1", "'=1", "--1"]
@@ -73,3 +73,15 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, name):
     with pytest.raises(KeyboardInterrupt):
         write_chunks(tables(), tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_same_rows_give_the_same_gzip_file(tmp_path):
+    for name in ("a.csv.gz", "b.csv.gz"):
+        write_chunks([pa.table({"x": [1]})], tmp_path / name)
+    assert (tmp_path / "a.csv.gz").read_bytes() == (tmp_path / "b.csv.gz").read_bytes()
+
+
+def test_a_header_that_a_sheet_cannot_hold_leaves_no_file(tmp_path):
+    with pytest.raises(KnotworkError, match="32,767 characters"):
+        write_chunks([pa.table({"x" * 40_000: [1]})], tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -30,7 +30,7 @@ from .._labels import (
 )
 from .._signs import NAMES_PROBE, are_names, are_strays, is_id_name
 from ._cells import Cells
-from ._numbers import MARKS, evident_numbers, readings, with_point
+from ._numbers import MARKS, evident_numbers, readings, with_point, without
 from ._text_column import TextColumn
 
 _PERHAPS_GAPS = frozenset({"NA", "N/A", "n/a", "NULL", "null"})  # NA is also North America.
@@ -101,8 +101,8 @@ class Interpreter:
         """A column that needs no look at each of its labels, or else None."""
         if isinstance(self._variables.get(name), Discrete):
             return None
-        text = _without(cells.table[name], self._missing)
-        if numbers := evident_numbers(text):
+        text = cells.table[name]
+        if numbers := evident_numbers(text, self._missing):
             self._gaps |= numbers.gaps
             self._note_mark(numbers.mark, cells)
             return numbers.values
@@ -110,7 +110,7 @@ class Interpreter:
             return None
         if are_names(text[:NAMES_PROBE].unique().to_pylist()):
             gaps = {""} if self._gaps_are_given else _ANY_GAP
-            return _without(pc.utf8_trim_whitespace(text), gaps)
+            return without(pc.utf8_trim_whitespace(text), {*gaps, *self._missing})
         return None
 
     def _note_mark(self, mark: str | None, cells: Cells) -> None:
@@ -234,10 +234,6 @@ def _forms(missing: str) -> list[str]:
     if not (whole := re.fullmatch(r"(-?\d+)(?:[.,]0+)?", missing)):
         return [missing]
     return [whole[1], missing, *(f"{whole[1]}{m}{'0' * n}" for m in MARKS for n in range(1, 7))]
-
-
-def _without(text: pa.ChunkedArray, gaps: Collection[str]) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(text, pa.array(gaps)), None, text) if gaps else text
 
 
 def _holds_codes(column: TextColumn) -> bool:

@@ -24,20 +24,26 @@ def delimited_writer(path: Path | None, schema: pa.Schema) -> Iterator[Write]:
     """Give a function that adds tables to a new file, or to standard output."""
     name = path.name.lower() if path else ""
     separator = "\t" if name.removesuffix(".gz").endswith((".tsv", ".tab")) else ","
-    opened: Any
-    if path is None:
-        opened = nullcontext(sys.stdout.buffer)
-    else:
-        opened = gzip.GzipFile(path, "wb", 1, mtime=0) if name.endswith(".gz") else path.open("wb")
 
     def write(table: pa.Table) -> None:
         for batch in table.to_batches(max(2**20 // table.num_columns, 4096)):
             if len(batch):
                 file.write(_lines(batch, separator))
 
-    with opened as file:
+    with _opened(path) as file:
         write(pa.table([[name] for name in schema.names], schema.names))
         yield write
+
+
+@contextmanager
+def _opened(path: Path | None) -> Iterator[Any]:
+    with path.open("wb") if path else nullcontext(sys.stdout.buffer) as file:
+        if path and path.suffix.lower() == ".gz":
+            # With no name or time inside, the same rows give the same bytes.
+            with gzip.GzipFile("", "wb", 1, file, mtime=0) as zipped:
+                yield zipped
+        else:
+            yield file
 
 
 def _lines(batch: pa.RecordBatch, separator: str) -> pa.Buffer:

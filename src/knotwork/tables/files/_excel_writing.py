@@ -1,5 +1,6 @@
 """Tables into a workbook of one sheet, in which text is stored as text."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,9 +20,19 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 2**20, 2**14, 2**15 - 1
 @contextmanager
 def excel_writer(path: Path, schema: pa.Schema) -> Iterator[Write]:
     """Give a function that adds tables to a new file."""
-    options = {"constant_memory": True, "tmpdir": path.parent, "nan_inf_to_errors": True}
-    book = xlsxwriter.Workbook(path, options)
-    sheet = book.add_worksheet()
+    # The rows wait in temporary files, which belong on the disk that is to hold the result.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".knotwork-") as folder:
+        options = {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True}
+        try:
+            with xlsxwriter.Workbook(path, options) as book:
+                write = _appending(book.add_worksheet())
+                write(pa.table([[name] for name in schema.names], schema.names))
+                yield write
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # The OSError that it wraps.
+
+
+def _appending(sheet: Any) -> Write:
     # Text goes through write_string, which never makes a formula or a link of it.
     writers = {str: sheet.write_string, bool: sheet.write_boolean}
     written = 0
@@ -40,12 +51,7 @@ def excel_writer(path: Path, schema: pa.Schema) -> Iterator[Write]:
                         writers.get(type(cell), sheet.write_number)(written, place, cell)
                 written += 1
 
-    write(pa.table([[name] for name in schema.names], schema.names))
-    try:
-        with book:
-            yield write
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+    return write
 
 
 def _sheet_cells(column: pa.Array) -> list[Any]:

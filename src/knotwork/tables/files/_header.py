@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from ...errors import FormatError
 from .._labels import MISSING_NUMBERS, NUMBER, tidy
@@ -31,9 +32,10 @@ def find_header(rows: Sequence[Row]) -> int:
     used = [column for column in range(width) if any(row[column] for row in body)]
     # pandas and R leave the first name empty, above their row labels.
     needed = used[1:] if used[:1] == [0] and len(used) > 1 else used
-    full = [p for p in filled if len(rows[p]) >= width and all(rows[p][c] for c in needed)]
+    wide = (p for p in filled if len(rows[p]) >= width and all(rows[p][c] for c in needed))
+    full = list(islice(wide, 10))
 
-    for place in full[:10]:  # Notes as wide as the table end at an empty row.
+    for place in full:  # Notes as wide as the table end at an empty row.
         if place > filled[0] and not any(rows[place - 1]) and _names_columns(rows, place):
             if not _names_columns(rows, filled[0]):
                 return place

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from .._labels import MISSING_NUMBERS, NUMBER
 
 MARKS = (".", ",")
 _THOUSANDS = {".": ", '\u2019", ",": ". '\u2019"}
-_PROBE = 200
+_PROBE = 50
 
 
 def _pattern(mark: str) -> str:
@@ -57,22 +58,54 @@ class Numbers(NamedTuple):
     gaps: set[str]
 
 
-def evident_numbers(text: pa.ChunkedArray) -> Numbers | None:
+def evident_numbers(text: pa.ChunkedArray, missing: Collection[str] = ()) -> Numbers | None:
     """A column of numbers that leaves no doubt, with no look at each cell; or else None.
 
-    The first cells say what to try, because a cast that fails is slow.
+    The first cells say what to try, because a cast that fails is slow. If it does fail, the
+    cells that are unlike them, such as a rare NA, say what to try next.
     """
-    probe = text[:_PROBE].unique().drop_null().to_pylist()
-    gaps = {cell for cell in probe if cell.lower() in MISSING_NUMBERS}
-    probe = [cell for cell in probe if cell not in gaps]
-    marks = [mark for mark in MARKS if all(map(IS_NUMBER[mark], probe))]
-    if not probe or not marks:
+    first = _Probe.of(text[:_PROBE], missing)
+    if not first.marks:
         return None
-    if gaps:
-        text = pc.if_else(pc.is_in(text, pa.array(gaps)), None, text)
-    letters = "".join(probe)
+    if numbers := _numbers_like(first, text, missing):
+        return numbers
+    signs = "".join(sign for sign in ".,-" if sign in first.letters)
+    unlike = text.filter(pc.match_substring_regex(text, f"[^0-9{signs}]")).unique()
+    if not len(unlike):
+        return None
+    both = pa.chunked_array([*text[:_PROBE].chunks, unlike[:_PROBE]])
+    return _numbers_like(_Probe.of(both, missing), text, missing)
+
+
+def without(text: pa.ChunkedArray, gaps: Collection[str]) -> pa.ChunkedArray:
+    """The text, with no value in place of these cells."""
+    return pc.if_else(pc.is_in(text, pa.array(gaps)), None, text) if gaps else text
+
+
+class _Probe(NamedTuple):
+    """What a few cells of a column show."""
+
+    marks: list[str]  # With each of these, they are all numbers or gaps.
+    letters: str  # Those of the numbers.
+    gaps: set[str]
+    is_padded: bool
+
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray, missing: Collection[str]) -> "_Probe":
+        written = set(cells.to_pylist()) - {None}
+        trimmed = set(map(str.strip, written))
+        gaps = {cell for cell in trimmed.difference(missing) if cell.lower() in MISSING_NUMBERS}
+        numbers = trimmed.difference(gaps, missing)
+        marks = [mark for mark in MARKS if all(map(IS_NUMBER[mark], numbers))]
+        return cls(marks, "".join(numbers), gaps, trimmed != written)
+
+
+def _numbers_like(probe: _Probe, text: pa.ChunkedArray, missing: Collection[str]) -> Numbers | None:
+    """The column, if all of it is written as the cells of the probe are."""
+    marks, letters, gaps, is_padded = probe
+    text = without(pc.utf8_trim_whitespace(text) if is_padded else text, {*gaps, *missing})
     with suppress(pa.ArrowInvalid):
-        if letters.replace("-", "").isdigit():
+        if marks and letters.replace("-", "").isdigit():
             padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
             if not pc.any(padded).as_py():
                 return Numbers(text.cast(pa.int64()), text, None, gaps)
