@@ -36,8 +36,8 @@ def test_partners_are_side_by_side_above_their_children():
 
 
 def test_a_line_that_skips_generations_goes_round_people():
-    parents = {"a": ("g", "h"), "b": ("g", "h"), "c": ("x", "a"), "d": ("b", "y")}
-    parents |= {"e": ("d", "c"), "half": ("g", "z"), "last": ("half", "e")}
+    parents = dict.fromkeys("abc", ("g", "h")) | {"d": ("x", "b"), "e": ("c", "y")}
+    parents |= dict.fromkeys("klm", ("e", "d")) | {"half": ("g", "z"), "last": ("half", "l")}
     family = Pedigree(parents)
     ax = family.plot(Figure().add_subplot())
     (shapes,) = ax.collections

@@ -136,13 +136,13 @@ def _plain_rows(family: Family[int], body: str) -> Floats | None:
         values = floats_of(words)
     except ValueError:
         return None
-    states = [parent.states for parent in family.parents]
-    if labels == _in_order(states):
-        return values
-    if labels[::-1] == _in_order([own[::-1] for own in states[::-1]]):
-        axes = len(states)  # The first parent varies fastest, as bnlearn and aGrUM have it.
-        return values.reshape(*sizes[::-1], width).transpose(*range(axes - 1, -1, -1), axes)
-    return None
+    states, count = [parent.states for parent in family.parents], len(sizes)
+    if count < 2 or labels[:1] == labels[count : count + 1]:
+        return values if labels == _in_order(states) else None
+    # The first parent changes from the first row to the second, as bnlearn and aGrUM have it.
+    if labels[::-1] != _in_order([own[::-1] for own in states[::-1]]):
+        return None
+    return values.reshape(*sizes[::-1], width).transpose(*range(count - 1, -1, -1), count)
 
 
 def _in_order(states: list[tuple[str, ...]]) -> list[str]:

@@ -11,7 +11,7 @@ from ..errors import FormatError, KnotworkError, TooLargeError, listing, suggest
 from ..factors import Conditional
 from ..memory import require_memory
 from ..networks import BayesianNetwork
-from ..variables import Discrete, Label
+from ..variables import Discrete
 from ._numbers import Floats, normalised
 
 MOST_ENTRIES = 2**26
@@ -44,6 +44,7 @@ class Description(Generic[Place]):
     def __init__(self, error: Callable[[Place, str], FormatError]):
         self.error = error
         self.variables: dict[str, Discrete] = {}
+        self._by_states: dict[tuple[str, ...] | int, Discrete] = {}
         self._declared_at: dict[str, Place] = {}
         self._families: dict[str, Family[Place]] = {}
         self._tables: dict[str, Floats] = {}
@@ -64,15 +65,18 @@ class Description(Generic[Place]):
             "with a table, or remove it.",
         )
 
-    def declare(self, at: Place, name: str, states: Sequence[Label] | int) -> Discrete:
+    def declare(self, at: Place, name: str, states: Sequence[str] | int) -> None:
         """Add a variable."""
         if name in self.variables:
             raise self.error(at, f"The variable {name!r} is declared twice.")
         if isinstance(states, int):
             self.reserve_states(at, name, states)
-        self.variables[name] = variable = self.built(at, Discrete, name, states)
+        key = states if isinstance(states, int) else tuple(states)
+        if name and key in self._by_states:  # Most networks use a few sets of states many times.
+            self.variables[name] = self._by_states[key].renamed(name)
+        else:
+            self.variables[name] = self._by_states[key] = self.built(at, Discrete, name, key)
         self._declared_at[name] = at
-        return variable
 
     def reserve_states(self, at: Place, name: str, count: int) -> None:
         """Make sure of room for states that a file counts without listing them."""

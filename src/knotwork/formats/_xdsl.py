@@ -29,7 +29,8 @@ def parse(data: bytes) -> BayesianNetwork:
     for name, node in nodes:
         if node.tag not in ("cpt", "deterministic", "noisymax"):
             raise description.unsupported(node, name, _KINDS.get(node.tag, f"a {node.tag} node"))
-        description.declare(node, name, [_identifier(document, s) for s in node.findall("state")])
+        states = [s.get("id") or _identifier(document, s) for s in node.findall("state")]
+        description.declare(node, name, states)
     for dynamic in root.findall("dynamic"):
         for node in dynamic:
             name = _identifier(document, node)

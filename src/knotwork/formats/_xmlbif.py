@@ -18,36 +18,49 @@ def parse(data: bytes) -> BayesianNetwork:
     description = Description(document.error)
     for variable in network.findall("VARIABLE"):
         name = text(one(variable, "NAME"))
-        for kind in (attribute(variable, "TYPE"), *map(text, variable.findall("TYPE"))):
+        states, kinds = [], [attribute(variable, "TYPE")]
+        for part in variable:
+            if part.tag in ("OUTCOME", "VALUE"):
+                states.append(text(part))
+            elif part.tag == "TYPE":
+                kinds.append(text(part))
+        for kind in kinds:
             if kind and kind.lower() not in ("nature", "chance", "discrete"):
                 raise description.unsupported(variable, name, f"a {kind.lower()} node")
-        states = [text(state) for state in variable if state.tag in ("OUTCOME", "VALUE")]
         description.declare(variable, name, states)
     for definition in network.findall("DEFINITION") + network.findall("PROBABILITY"):
         parents = [text(given) for given in definition.findall("GIVEN")]
         family = description.family(definition, text(one(definition, "FOR")), parents)
-        description.define(family, _table(document, description, family))
+        if definition.find("ENTRY") is None and definition.find("DEFAULT") is None:
+            description.define(family, _whole_table(document, description, family))
+        else:
+            description.define(family, _table_of_rows(document, description, family))
     return description.network(network)
 
 
-def _table(
+def _whole_table(
     document: Document, description: Description[Element], family: Family[Element]
 ) -> Floats:
-    definition = family.at
-    entries, defaults = definition.findall("ENTRY"), definition.findall("DEFAULT")
-    whole = None
-    if not (entries or defaults) or definition.findall("TABLE"):
-        whole = document.numbers(document.one(definition, "TABLE"))
-        if definition.tag == "PROBABILITY":  # Version 0.3 renamed it, and turned its table round.
-            whole = description.child_last(family, whole)
-        if not (entries or defaults):
-            return whole
+    numbers = document.numbers(document.one(family.at, "TABLE"))
+    # Version 0.3 renamed <PROBABILITY>, and turned its table round.
+    return description.child_last(family, numbers) if family.at.tag == "PROBABILITY" else numbers
+
+
+def _table_of_rows(
+    document: Document, description: Description[Element], family: Family[Element]
+) -> Floats:
+    """The older version's labelled rows, over a default row or a whole table."""
 
     def row_in(element: Element) -> Floats:
         return document.numbers(document.one(element, "TABLE"))
 
-    rows = [(e, list(map(document.text, e.findall("VALUE"))), row_in(e)) for e in entries]
-    default = row_in(document.one(definition, "DEFAULT")) if defaults else None
+    definition = family.at
+    rows = [
+        (entry, list(map(document.text, entry.findall("VALUE"))), row_in(entry))
+        for entry in definition.findall("ENTRY")
+    ]
+    default = row_in(document.one(definition, "DEFAULT")) if definition.findall("DEFAULT") else None
+    whole = _whole_table(document, description, family) if definition.findall("TABLE") else None
     return description.placed(family, rows, default, whole)
 
 

@@ -30,11 +30,14 @@ class Evidence:
         self._parents = parents
         self._combined: dict[tuple[Finding, ...], tuple[Likelihood, float]] = {}
 
-    def posterior(self) -> tuple[Posterior, float]:
-        """The posterior under all the findings, and the logarithm of their probability."""
+    def posterior(self, once: bool) -> tuple[Posterior, float]:
+        """The posterior under all the findings, and the logarithm of their probability.
+
+        `once` is that of `query`.
+        """
         people = list(self._findings)
         try:
-            return self._query(people, once=True)
+            return self._query(people, once)
         except ImpossibleEvidenceError:
             culprits = self._conflict([], self._narrowed(people))
         said = "; ".join(

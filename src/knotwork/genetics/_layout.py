@@ -113,7 +113,7 @@ class _Ordering:
         relatives = self._above if downward else self._below
         places = _ranks(rows)
         for row in rows[1:] if downward else rows[-2::-1]:
-            pulled = []
+            pulled = []  # Where each block's relatives are, its place, and the block facing them.
             for at, block in enumerate(row):
                 pulls = [_mean(places[r] for r in relatives[p]) for p in block if relatives[p]]
                 if pulls:
@@ -135,9 +135,9 @@ class _Ordering:
             if len(born) == 1 and len(block) == 2:
                 father, mother = self._above[born[0]]
                 sides = [places[s] - places[born[0]] for s in self._sibships[father, mother]]
-                if (min(sides) < 0) != (max(sides) > 0) and (block[0] == born[0]) == (
-                    max(sides) > 0
-                ):
+                kin_left, kin_right = min(sides) < 0, max(sides) > 0
+                partner_right = block[0] == born[0]
+                if kin_left != kin_right and partner_right == kin_right:
                     row[at] = block[::-1]
 
     def _faults(self, rows: Rows) -> tuple[float, float]:
@@ -172,6 +172,7 @@ def _places(rows: list[list[Person]], sibships: Sibships) -> dict[Person, float]
     limits = [({right: 1.0, left: -1.0}, 1.0) for row in rows for left, right in pairwise(row)]
 
     def penalise(cost: float, *terms: tuple[Person, float]) -> None:
+        """Charge for the absolute value of a weighted sum, through a new unknown that bounds it."""
         size, weights = object(), defaultdict[Any, float](float)
         costs[size] = cost
         for person, weight in terms:

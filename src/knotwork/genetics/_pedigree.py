@@ -123,7 +123,8 @@ class Pedigree:
         findings = Findings(self._kinship, locus, inheritance.hemizygous, observed)
         net = BayesianNetwork(inheritance.conditionals())
         evidence = Evidence(net, inheritance.genotypes, findings.of, self._kinship.parents)
-        posterior, log_evidence = evidence.posterior()
+        # With many alleles, a plan that drops the tables' zeros takes longer than it saves.
+        posterior, log_evidence = evidence.posterior(once=len(locus.alleles) > 3)
         chances = inheritance.table_of(posterior.marginals())
         return Risks(
             log_evidence,
