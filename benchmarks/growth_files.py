@@ -18,7 +18,7 @@ from ._generated import braid, continuous, network
 from ._growth import Case, Trial, print_growth
 
 FORMATS = {"BIF": "bif", "XMLBIF": "bifxml", "NET": "net", "XDSL": "xdsl", "UAI": "uai"}
-VARIABLES, ENTRIES = (20, 200, 2000), (1000, 27_000, 274_625)
+VARIABLES, ENTRIES = (20, 200, 2000), (1000, 10_648, 103_823)
 
 
 @cache

@@ -280,3 +280,22 @@ def test_bad_loci(changes, message):
         Locus(
             **{"frequencies": RECESSIVE.frequencies, "penetrance": RECESSIVE.penetrance} | changes
         )
+
+
+def test_ids_that_differ_only_in_type_are_refused():
+    with pytest.raises(kw.KnotworkError, match="1, '1' differ only in type"):
+        Pedigree({1: None, 3: ("1", None)})
+
+
+def test_codes_may_be_floats_as_in_a_column_with_gaps():
+    locus = Locus.recessive(0.1, x_linked=True, liability={2: {"AA": 0, "Aa": 0, "aa": 0.5}})
+    risks = Pedigree({"Al": None}, sex={"Al": 1.0}).risks(locus, liability={"Al": 2.0})
+    assert risks["Al"].affected == pytest.approx(0.05)
+
+
+def test_many_alleles_in_many_people_are_refused_at_once(monkeypatch):
+    monkeypatch.setenv("KNOTWORK_MEMORY_LIMIT", "100MB")
+    pairs = itertools.combinations_with_replacement(range(20), 2)
+    locus = Locus(dict.fromkeys(range(20), 0.05), dict.fromkeys(pairs, 0.1))
+    with pytest.raises(kw.TooLargeError, match="The allele model needs"):
+        Pedigree(dict.fromkeys(range(1000))).risks(locus)

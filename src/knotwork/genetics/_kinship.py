@@ -1,5 +1,6 @@
 """Who is whose child and twin, checked, with the sexes that follow from that."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias
 from ..errors import KnotworkError, listing, suggestion
 from ..graphs import parents_first
 from ..variables import is_missing
+from ._cells import code
 
 Person: TypeAlias = Hashable
 Parents: TypeAlias = tuple[Person | None, Person | None]
@@ -97,6 +99,10 @@ def _everyone(parents: Mapping[Any, Any]) -> dict[Person, Parents]:
         everyone[child] = (father, mother)
     if "" in everyone or None in everyone:
         raise KnotworkError(_EMPTY_ID)
+    if len(set(map(str, everyone))) < len(everyone):
+        ((text, _),) = Counter(map(str, everyone)).most_common(1)
+        alike = listing(person for person in everyone if str(person) == text)
+        raise KnotworkError(f"The ids {alike} differ only in type. Write each person's in one way.")
     return everyone
 
 
@@ -149,7 +155,7 @@ def _sexes(everyone: dict[Person, Parents], stated: Mapping[Any, Any]) -> dict[P
         )
     sexes = dict.fromkeys(fathers, "male") | dict.fromkeys(mothers, "female")
     for person, written in stated.items():
-        word = "" if is_missing(written) else str(written).strip().lower().removesuffix(".0")
+        word = "" if is_missing(written) else code(str(written).strip().lower())
         if word not in SEXES:
             raise KnotworkError(f"The sex of {person!r} must be male or female, not {written!r}.")
         if (sex := SEXES[word]) and sexes.setdefault(person, sex) != sex:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import KnotworkError, listing, suggestion
 from ..variables import Continuous, is_missing
+from ._cells import code
 from ._genotypes import ByGenotype, Genotype, label_of
 from ._kinship import Kinship, Person
 from ._locus import Locus
@@ -94,14 +95,15 @@ class Findings:
 
     def _liability_class(self, person: Person, name: Any) -> ByGenotype[float]:
         classes = self._locus.liability
-        if not classes and str(name) == "1":  # LINKAGE's name for the only class.
+        text = str(name) if str(name) in classes else code(str(name))
+        if not classes and text == "1":  # LINKAGE's name for the only class.
             return self._locus.penetrance
-        if str(name) not in classes:
+        if text not in classes:
             raise KnotworkError(
                 f"{person!r} is in the liability class {name!r}, but the locus has "
                 f"{listing(classes) or 'no classes'}."
             )
-        return classes[str(name)]
+        return classes[text]
 
     def _add_outcome(
         self, person: Person, words: str, chances: tuple[float, ...], happened: bool
