@@ -112,3 +112,16 @@ def test_a_question_mark_is_a_gap_unless_it_is_declared_a_state():
 def test_measurements_that_start_with_a_long_constant_run():
     cells = np.concatenate([np.zeros(2000), MEASURES])
     assert infer_variables({"x": cells}).variables == {"x": Continuous("x", (0, math.inf))}
+
+
+@pytest.mark.parametrize("form", ["{},5", "1.0{:02},5", "1,0{:02}.5"])
+def test_numbers_that_pandas_left_as_text_do_not_become_states(form):
+    with pytest.raises(KnotworkError, match=r"Row 0, column 'x': .* looks numeric"):
+        infer_variables({"x": cycle(*map(form.format, range(25)))})
+
+
+def test_a_number_and_its_text_are_one_state():
+    table = {"x": cycle(1, "1", 2.0, "2", 3, "many")}
+    variable = infer_variables(table).variables["x"]
+    assert variable.states == ("1", "2", 3, "many")
+    assert encode(table, [variable]).columns["x"][:6].tolist() == [0, 0, 1, 1, 2, 3]

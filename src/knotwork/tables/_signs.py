@@ -24,6 +24,7 @@ _AMOUNT = r"[+-]?\d[\d.,]*"
 _is_amount = re.compile(r"[\d\s.,'\u2019eE+\u2212-]*").fullmatch
 _is_dressed_number = re.compile(
     rf"-?[$€£¥] ?{_AMOUNT}|{_AMOUNT}(?:\s?[%$€£¥-]|\s[^\d\s]{{1,5}})|\({_AMOUNT}\)"
+    r"|[+-]?\d[\d. ]*,\d+|[+-]?\d{1,3}(?:,\d{3})+(?:\.\d+)?"
 ).fullmatch
 
 
@@ -54,7 +55,7 @@ def are_strays(words: Mapping[Label, int], numbers: int, cells: int, fractions: 
     """Whether the words in a column, with their counts, are slips among measurements.
 
     `numbers` counts the distinct numbers, `cells` the cells that hold them, and `fractions` says
-    whether any is not whole. Numbers with a unit or a currency sign are slips too.
+    whether any is not whole. Numbers with a unit, a currency sign or a comma are slips too.
     """
     if numbers + len(words) > MOST_LEVELS and all(_is_dressed_number(str(w)) for w in words):
         return True

@@ -111,12 +111,17 @@ def _kind(frame: pd.DataFrame, column: Column) -> tuple[str, Counter[Label]]:
     # The first rows settle most columns of measurements or names, and spare counting each value.
     if cells.dtype.kind in "iuf" and _are_many(cells[:_NUMBERS_PROBE]):
         return _kind_of_numbers(column), Counter()
-    if cells.dtype.kind == "O" and len(cells) >= NAMES_PROBE:
+    if _is_loose(column) and len(cells) >= NAMES_PROBE:
         labels = distinct(Column(name, cells[:NAMES_PROBE]))[1]
-        if not isinstance(cells, pd.Categorical) and are_names(labels):
+        if are_names(labels):
             return "date" if _mostly_dates(labels) else "identifier", Counter()
-    counts = _counts(column, is_blank if isinstance(cells, pd.Categorical) else is_gap)
+    counts = _counts(column, is_gap if _is_loose(column) else is_blank)
     return _kind_of_labels(frame, column, counts), counts
+
+
+def _is_loose(column: Column) -> bool:
+    """Whether a column holds text or objects, whose type does not say what the labels are."""
+    return column.cells.dtype.kind == "O" and not isinstance(column.cells, pd.Categorical)
 
 
 def _are_many(numbers: Any) -> bool:
@@ -133,7 +138,7 @@ def _kind_of_labels(frame: pd.DataFrame, column: Column, counts: Counter[Label])
             return _kind_of_numbers(column)
     elif _mostly_dates(counts):
         return "date"
-    elif not isinstance(cells, pd.Categorical) and _are_measurements(frame, column, counts):
+    elif _is_loose(column) and _are_measurements(frame, column, counts):
         return _kind_of_numbers(column)
     elif len(counts) == observed >= _FEWEST_NAMES:
         return "identifier"
@@ -195,17 +200,24 @@ def _mostly_dates(labels: Iterable[Label]) -> bool:
 def _counts(column: Column, is_left_out: Callable[[Label], bool]) -> Counter[Label]:
     """How often each label occurs. Text that is not a category is tidied as a file's would be."""
     codes, labels = distinct(column)
-    loose = column.cells.dtype.kind == "O" and not isinstance(column.cells, pd.Categorical)
+    loose = _is_loose(column)
     counts: Counter[Label] = Counter()
     for label, count in zip(labels, tally(codes, len(labels)).tolist(), strict=True):
         if count and not is_left_out(label):
             counts[tidy(label) if loose and isinstance(label, str) else label] += count
-    if loose:
-        words = {label: count for label, count in counts.items() if isinstance(label, str)}
-        for spelling, merged in merge_spellings(words).items():
-            if merged != spelling:
-                counts[merged] += counts.pop(spelling)
-    return counts
+    return _merged(counts) if loose else counts
+
+
+def _merged(counts: Counter[Label]) -> Counter[Label]:
+    """The counts with `Yes` and `yes` as one label, and so too 1 and "1", which pandas can mix."""
+    words = {label: count for label, count in counts.items() if isinstance(label, str)}
+    spellings: dict[Label, Label] = {**merge_spellings(words)}
+    if len(words) < len(counts):
+        spellings = {value_of(word): same for word, same in spellings.items()} | spellings
+    merged: Counter[Label] = Counter()
+    for label, count in counts.items():
+        merged[spellings.get(label, label)] += count
+    return merged
 
 
 def _discrete(column: Column, counts: Counter[Label]) -> Discrete:
