@@ -58,6 +58,8 @@ def main():
     print_table("Fitting BMoP-NBWR and a default random forest", list(wrapper_times()))
     models = {
         "NetworkClassifier": NetworkClassifier(),
+        "uncalibrated": NetworkClassifier(calibrate=False),
+        "tan": NetworkClassifier("tan"),
         "with the wrapper": NetworkClassifier(select="wrapper"),
         "GaussianNB": prepared(GaussianNB()),
         "logistic regression": prepared(LogisticRegression(max_iter=1000), StandardScaler()),

@@ -61,6 +61,13 @@ def test_the_wrapper_matches_refitting_every_candidate():
     assert set(model.network_.variables) == {"level", *model.selected_}
 
 
+def test_among_many_features_the_wrapper_leaves_out_the_copies():
+    X, y = signals(600)
+    noise = np.random.default_rng(1).normal(size=(6, 600))
+    X = X.assign(**{f"blurred {n}": X["strong"] + noise[n] for n in range(6)}).drop(columns="copy")
+    assert NetworkRegressor(select="wrapper").fit(X, y).selected_ == ["strong", "weak"]
+
+
 def test_with_no_useful_feature_the_answer_is_the_prior():
     X, y = signals()
     model = NetworkRegressor(select="wrapper").fit(X[["noise"]] * 0, y)

@@ -39,7 +39,7 @@ def test_a_joint_has_a_curve_for_each_state(evidence):
         np.testing.assert_allclose(y, joint.pdf({"dose": x, "smoke": [state] * len(x)}))
 
 
-def test_a_joint_of_two_continuous_variables_peaks_where_it_should():
+def test_the_regions_of_a_joint_hold_what_the_legend_says():
     x, y, line = kw.Continuous("x", (0, 1)), kw.Continuous("y", (0, 2)), kw.Basis([0, 1], 2)
     net = kw.BayesianNetwork(
         [
@@ -47,9 +47,14 @@ def test_a_joint_of_two_continuous_variables_peaks_where_it_should():
             kw.Conditional(y, [x], [[0, 1], [1, 0]], {"x": line, "y": kw.Basis([0, 2], 2)}),
         ]
     )
-    (contours,) = net.query().joint("x", "y").plot().collections
+    ax = net.query().joint("x", "y").plot()
+    (contours,), draws = ax.collections, net.sample(20_000, seed=0)[["x", "y"]].to_numpy()
     assert contours.zmax == pytest.approx(2, abs=0.02)
-    np.testing.assert_allclose(contours.get_paths()[-1].vertices.mean(axis=0), [1, 0], atol=0.15)
+    assert contours.get_paths()[-1].contains_points([(0.97, 0.1), (0.5, 1)]).tolist() == [1, 0]
+    heights = draws[:, 0] * ((1 - draws[:, 0]) * draws[:, 1] + draws[:, 0] * (2 - draws[:, 1]))
+    inside = [100 * np.mean(heights >= level) for level in contours.levels[-2::-1]]
+    said = [float(text.get_text()[:-1]) for text in ax.get_legend().get_texts()]
+    np.testing.assert_allclose(inside, said, atol=1.5)
 
 
 def family(kinds):

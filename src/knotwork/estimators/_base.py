@@ -54,17 +54,18 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _frame(self, X: Any, reset: bool = False) -> pd.DataFrame:
         if not reset:
             check_is_fitted(self)
-        named = hasattr(X, "columns") or isinstance(X, Mapping | str | os.PathLike)
-        if named and not issparse(X):
-            X = X if isinstance(X, pd.DataFrame) else as_frame(X)
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        else:
+        if issparse(X) or not (hasattr(X, "columns") or isinstance(X, Mapping | str | os.PathLike)):
             X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-            validate_data(self, X, reset=reset, skip_check_array=True)
-            X = pd.DataFrame(X) if X.dtype.kind in "iufb" else pd.DataFrame(X).apply(_parsed)
-        names = list(getattr(self, "feature_names_in_", (f"x{n}" for n in range(X.shape[1]))))
-        return as_frame(X if X.columns.tolist() == names else X.set_axis(names, axis="columns"))
+            frame = pd.DataFrame(X) if X.dtype.kind in "iufb" else pd.DataFrame(X).apply(_parsed)
+        else:
+            X = frame = X if isinstance(X, pd.DataFrame) else as_frame(X)
+            known = getattr(self, "feature_names_in_", None)
+            if not reset and known is not None and frame.columns.tolist() == known.tolist():
+                return frame  # scikit-learn's own check takes as long as predicting a row.
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", [f"x{n}" for n in range(X.shape[1])])
+        return as_frame(frame.set_axis(list(names), axis="columns"))
 
     def _blocks(self, X: Any) -> Iterator[pd.DataFrame]:
         frame = self._frame(X)

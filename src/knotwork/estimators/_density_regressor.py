@@ -17,7 +17,8 @@ from ._folds import Folds
 from ._gaps import COMPLETIONS, Copula
 from ._pooling import pooled
 from ._regressor import Regressor
-from ._shapes import SUMMARIES, Inputs, Residual, best_shape
+from ._shape_search import best_shape
+from ._shapes import SUMMARIES, Inputs, Residual
 from ._spread import Spread
 from ._truncated import Truncated
 

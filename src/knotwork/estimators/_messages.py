@@ -1,14 +1,17 @@
 """What one feature of a naive Bayes model says about the target."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.interpolate import BSpline
 
 from ..factors import Conditional
-from ..splines import Basis
-from ..variables import Continuous
-from ._arrays import Floats
+from ..learning.families import Axis
+from ..variables import Continuous, gaps_in
+from ._arrays import Columns, Floats
 
 TINY = 1e-100
 """Keeps the logarithm of a likelihood finite."""
@@ -19,32 +22,37 @@ class Message:
 
     def __init__(self, conditional: Conditional):
         child, self._table = conditional.child, np.ascontiguousarray(conditional.table.T)
-        self._basis = conditional.bases.get(child.name)
-        if self._basis:
-            assert isinstance(child, Continuous)
-            # In units of the feature's range, so that no likelihood is large or small by its units.
-            areas = self._basis.integrals(child.bounds) / np.ptp(self._basis.knots)
-            self._table = self._table / areas[:, None]
-            self._reach = reach(self._basis)
+        self._spline: BSpline | None = None
+        if isinstance(child, Continuous):
+            basis = conditional.bases[child.name]
+            # In units of the feature's range, so that its own units make no likelihood tiny.
+            self._table = self._table / basis.integrals(child.bounds)[:, None] * np.ptp(basis.knots)
+            self._ends, degree = basis.knots[[0, -1]].tolist(), basis.order - 1
+            inner = self._table[bool(basis.left) : len(basis) - bool(basis.right)]
+            self._spline = BSpline(np.pad(basis.knots, degree, "edge"), inner, degree)
 
     def __call__(self, values: NDArray[Any]) -> Floats:
         """Shaped (values, states or functions), up to a factor for each value. A gap gives ones."""
-        if self._basis is None:
-            gaps, likelihoods = values < 0, self._table.take(values, axis=0)
+        if self._spline is None:
+            likelihoods: Floats = self._table.take(values, axis=0)
         else:
-            gaps, (low, high) = np.isnan(values), self._reach
-            likelihoods = self._basis(np.fmin(np.fmax(values, low), high)) @ self._table
-        likelihoods[gaps] = 1.0
+            # Beyond the knots one function is left: a tail, or else the spline at the bound.
+            likelihoods = self._spline(values)
+            likelihoods[values < self._ends[0]] = self._table[0]
+            likelihoods[values > self._ends[1]] = self._table[-1]
+        likelihoods[gaps_in(values)] = 1.0
         return likelihoods
 
 
-def reach(basis: Basis) -> tuple[float, float]:
-    """The range beyond which a variable's value tells nothing more about any other.
+def rough_axes(axes: Mapping[str, Axis], columns: Columns) -> Mapping[str, Axis]:
+    """Axes for the many fits of a cross-validation: fixed knots, with no search for smoothness.
 
-    It takes in the first point of each tail, since a tail has one shape whatever the parents are.
+    Such a fit is several times quicker than the default, and says much the same of the target.
+    Settings that the user has chosen are kept.
     """
-    low, high = basis.knots[[0, -1]].tolist()
-    return (
-        float(np.nextafter(low, -np.inf)) if basis.tails[0] else low,
-        float(np.nextafter(high, np.inf)) if basis.tails[1] else high,
-    )
+    name, some = next(iter(axes.items()))
+    if not some.options.automatic or some.options.knots is not None:
+        return axes
+    knots = max(round(0.7 * len(columns[name]) ** (1 / 3)), 3)
+    options = replace(some.options, smoothing=2.0, knots=knots, order=some.options.order or 3)
+    return {name: Axis(axis.variable, columns[name], options) for name, axis in axes.items()}

@@ -17,7 +17,7 @@ from ..variables import Discrete
 from ._arrays import Columns, Floats
 from ._calibration import best_weights, normalised
 from ._features import feature_columns
-from ._messages import TINY, Message
+from ._messages import TINY, Message, rough_axes
 from ._networks import NetworkEstimator
 
 _MOST_VOTES = 4_000_000  # Held-out log-likelihoods. So many settle the weights.
@@ -120,6 +120,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):  # type: ignore[misc
         rows = np.random.default_rng(self._seed()).permutation(len(classes))[:count]
         rows = rows[np.argsort(classes[rows], kind="stable")]
         require_memory(24.0 * len(rows) * width, "Calibrating the probabilities")
+        axes = rough_axes(axes, {name: cells[rows] for name, cells in columns.items()})
         halves, votes = (rows[::2], rows[1::2]), []
         for test, train in (halves, halves[::-1]):
             sample = Sample(axes, {name: cells[train] for name, cells in columns.items()})

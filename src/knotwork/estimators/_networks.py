@@ -11,13 +11,13 @@ from ..errors import KnotworkError, listing
 from ..learning import learn
 from ..learning.families import Axis, Options, Sample
 from ..networks import BayesianNetwork
+from ..splines import Basis
 from ..tables import decode, encode, infer_variables
 from ..variables import Continuous, Discrete, Variable
 from ._arrays import Columns
 from ._base import TableEstimator
 from ._features import feature_columns, feature_variables
 from ._folds import Folds
-from ._messages import reach
 from ._wrapper import select_features
 
 
@@ -93,7 +93,7 @@ class NetworkEstimator(TableEstimator):
         name, known = self._target, {self._target: np.full(rows, np.nan)}
         for feature in self._features:
             basis = network.conditionals[feature].bases.get(feature)
-            known[feature] = columns[feature].clip(*reach(basis)) if basis else columns[feature]
+            known[feature] = columns[feature].clip(*_reach(basis)) if basis else columns[feature]
         evidence = decode([Continuous(name), *self._features.values()], known)
         if self.smoothing == 0:
             # Plain maximum likelihood leaves zeros. A row that it rules out gets the prior.
@@ -113,3 +113,15 @@ def _only(setting: Any, names: Iterable[str]) -> Any:
     if not isinstance(setting, dict):
         return setting
     return {name: setting[name] for name in names if name in setting}
+
+
+def _reach(basis: Basis) -> tuple[float, float]:
+    """The range beyond which a variable's value tells nothing more about any other.
+
+    It takes in the first point of each tail, since a tail has one shape whatever the parents are.
+    """
+    low, high = basis.knots[[0, -1]].tolist()
+    return (
+        float(np.nextafter(low, -np.inf)) if basis.tails[0] else low,
+        float(np.nextafter(high, np.inf)) if basis.tails[1] else high,
+    )

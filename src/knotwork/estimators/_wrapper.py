@@ -13,9 +13,10 @@ from ..splines import Basis
 from ..variables import Discrete, Variable
 from ._arrays import Columns, Floats
 from ._folds import Folds
-from ._messages import Message
+from ._messages import Message, rough_axes
 
 _LEAST_GAIN = 1.0  # Nats, over all the rows.
+_FEW = 5  # So few features are their own short list.
 _CELLS = 64
 _FLOOR = 1e-12  # Of a message's peak. Unsmoothed fits have zeros, which would veto every value.
 
@@ -25,11 +26,9 @@ def select_features(
 ) -> list[str]:
     """Starting from none, add the feature that most lowers the error, until none lowers it.
 
-    Each feature is fitted once in each fold. Its message to the target is kept for every held-out
-    row, so that trying a set of features costs only a product. For classes the error is that of
-    the probabilities: the Brier score.
+    For classes the error is that of the probabilities: the Brier score. With the default fit,
+    which is slow to repeat, a search with rough fits first draws up a short list.
     """
-    grid = _Grid(axes[target].variable, columns[target])
     features = [name for name in axes if name != target]
     if axes[target].options.automatic:
         # A feature that the target tells nothing about has a message that is only noise.
@@ -37,7 +36,26 @@ def select_features(
         features = [
             n for n in features if sample.score(n, [target]) > sample.score(n, []) + _LEAST_GAIN
         ]
-    held = folds.held
+        if len(features) > _FEW:
+            rough = rough_axes({name: axes[name] for name in (target, *features)}, columns)
+            features = _forward(rough, columns, target, features, folds, spare=1)
+    return _forward(axes, columns, target, features, folds)
+
+
+def _forward(
+    axes: Mapping[str, Axis],
+    columns: Columns,
+    target: str,
+    features: list[str],
+    folds: Folds,
+    spare: int = 0,
+) -> list[str]:
+    """The features that lower the error, best first, and `spare` more that do not.
+
+    Each feature is fitted once in each fold. Its message to the target is kept for every held-out
+    row, so that trying a set of features costs only a product.
+    """
+    grid, held = _Grid(axes[target].variable, columns[target]), folds.held
     require_memory(8.0 * (len(features) + 3) * len(held) * len(grid.nodes), "Selecting features")
     belief = np.empty((len(held), len(grid.nodes)))
     messages = {name: np.empty_like(belief) for name in features}
@@ -51,14 +69,14 @@ def select_features(
             messages[name][rows] = grid.message(conditional, columns[name][test])
 
     selected, truth = [], grid.outcomes(columns[target][held])
-    current = grid.error(belief, truth)
+    least = grid.error(belief, truth)
     while messages:
         tried = {name: grid.error(belief * message, truth) for name, message in messages.items()}
         best = min(tried, key=lambda name: tried[name])
-        if not tried[best] < current * (1 - 1e-9):
-            break
+        if not tried[best] < least * (1 - 1e-9):
+            return selected + sorted(tried, key=lambda name: tried[name])[:spare]
         selected.append(best)
-        belief, current = belief * messages.pop(best), tried[best]
+        belief, least = belief * messages.pop(best), tried[best]
         belief /= belief.sum(axis=1, keepdims=True)
     return selected
 

@@ -9,8 +9,9 @@ from ._cliques import plot_clique_tree
 from ._conditionals import plot_conditional
 from ._curves import span
 from ._diagram import Card, Diagram, diagram_of
-from ._distributions import plot_categorical, plot_density, plot_joint_density
+from ._distributions import plot_categorical, plot_density
 from ._files import save
+from ._joints import plot_joint_density
 from ._layout import require_drawable
 from ._network import plot_network
 from ._notebook import network_html, posterior_html

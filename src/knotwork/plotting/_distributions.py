@@ -1,4 +1,4 @@
-"""Charts of a Categorical, a Density or a JointDensity."""
+"""Charts of a Categorical or a Density."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,8 +7,6 @@ import numpy as np
 
 from ..errors import KnotworkError
 from ..factors import Categorical, Density
-from ..inference import JointDensity
-from ..variables import Discrete
 from ._curves import Floats, outline, span
 from ._style import BELIEF, MUTED, SHADES, chart, colours, label_rows, legend, rows_height
 from ._text import LITERAL, fitted, percent
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
 
 MOST_CURVES = 50
 _MOST_BARS = 40
-_SLICES = 90
 
 
 def plot_categorical(distribution: Categorical, ax: "Axes | None" = None) -> "Axes":
@@ -108,37 +105,6 @@ def _curve(ax: "Axes", points: Floats, heights: Floats, colour: Any, filled: boo
     if filled:
         ax.fill_between(points, heights, color=colour, alpha=0.16, linewidth=0)
     return line
-
-
-def plot_joint_density(joint: JointDensity, ax: "Axes | None" = None) -> "Axes":
-    """Contours for two continuous variables, or a curve for each state of a discrete one."""
-    names = [variable.name for variable in joint.variables]
-    if len(names) > 2:
-        raise KnotworkError(
-            f"A picture shows one or two variables, not {len(names)}. Choose them first, as in "
-            f"marginal({names[0]!r}, {names[1]!r}).plot()."
-        )
-    if len(names) == 1:
-        return plot_density(joint.marginal(*names), ax)
-    first, second = sorted(joint.variables, key=lambda variable: isinstance(variable, Discrete))
-    ends, other = span(joint.marginal(first)), joint.marginal(second)
-    if isinstance(second, Discrete):
-        require_few_curves(len(second), second.name)
-        values, weights = second.states, other.probabilities
-    else:
-        values = np.linspace(*span(other), _SLICES).tolist()
-        weights = other.pdf(values)
-    # One query gives a whole slice, where the joint's own pdf would take one for each point.
-    x, _ = outline(joint.marginal(first), ends, 200)
-    heights = np.zeros((len(values), len(x)))
-    for row in np.flatnonzero(weights):
-        along = joint.posterior.given({second.name: values[row]})[first.name]
-        heights[row] = weights[row] * outline(along, ends, 200)[1]
-    if isinstance(second, Discrete):
-        return plot_curves(first.name, x, heights.T, second.name, values, ax)
-    ax = chart(ax, first.name, second.name, height=4.8)
-    colour_bar(ax, ax.contourf(x, values, heights, levels=12, cmap=SHADES), "density")
-    return ax
 
 
 def require_few_curves(count: int, name: str) -> None:

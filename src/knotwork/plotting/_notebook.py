@@ -31,9 +31,9 @@ def network_html(net: Network) -> str:
 
 def posterior_html(posterior: Posterior) -> str:
     """The findings and the first variables' posteriors, if those are quick to compute."""
-    engine, findings = posterior._engine, posterior.evidence
+    variables, findings = posterior.variables, posterior.evidence
     try:
-        quick = len(engine.flat) <= _MOST_PLANNED and engine.cost().operations <= _MOST_OPERATIONS
+        quick = len(variables) <= _MOST_PLANNED and posterior.cost().operations <= _MOST_OPERATIONS
         beliefs = posterior.marginals() if quick else None
     except TooLargeError:
         beliefs = None
@@ -49,8 +49,8 @@ def posterior_html(posterior: Posterior) -> str:
             parts.append(_bars(belief) if isinstance(belief, Categorical) else _curve(belief))
         return "".join(f"<div>{part}</div>" for part in parts)
 
-    rows = ((name, cell(name)) for name in engine.flat.by_name)
-    return _titled(posterior, _table(rows, len(engine.flat)))
+    rows = ((name, cell(name)) for name in variables)
+    return _titled(posterior, _table(rows, len(variables)))
 
 
 def _most_links(net: Network) -> int:

@@ -41,6 +41,7 @@ export class Chart {
     this.belief = belief;
     const caption = this.paint(belief, finding);
     setText(this.caption, caption);
+    this.mark(this.#drag ? this.session.finding(this.variable.name) : finding);
     const now = finding ? this.places(finding)[0] : this.middle();
     setAttributes(this.chart, { "aria-valuetext": caption, "aria-valuenow": now });
     if (this.#hover !== undefined) this.#read(this.#hover);
@@ -88,6 +89,7 @@ export class Chart {
   #choose(place, anchor) {
     const ends = anchor === undefined || this.session.forcing ? [place, place] : [place, anchor];
     this.session.set(this.variable.name, this.finding(Math.min(...ends), Math.max(...ends)));
+    this.mark(this.session.finding(this.variable.name)); // At once, however long the answer takes.
   }
 
   #press(event) {

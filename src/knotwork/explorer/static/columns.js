@@ -22,14 +22,14 @@ export class Columns extends Chart {
     const top = Math.max(tallest(shares), tallest(prior.shares));
     const columns = (values) =>
       this.filled(this.trace(this.corners, values.flatMap((value) => [0, value, value, 0]), top));
-    const dots = (finding?.states ?? []).map((state) => this.xs[this.placeOf.get(state)]);
-    this.draw({
-      prior: columns(prior.shares),
-      area: columns(shares),
-      marker: dots.map((x) => `M${x - 1} ${HEIGHT + 2}h2`).join(""),
-    });
+    this.draw({ prior: columns(prior.shares), area: columns(shares) });
     if (finding) return predicate(finding);
     return `${states[this.middle()]}: ${percent(shares[this.middle()])}`;
+  }
+
+  mark(finding) {
+    const dots = (finding?.states ?? []).map((state) => this.xs[this.placeOf.get(state)]);
+    this.draw({ marker: dots.map((x) => `M${x - 1} ${HEIGHT + 2}h2`).join("") });
   }
 
   places({ states }) {

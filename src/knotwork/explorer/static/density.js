@@ -30,19 +30,24 @@ export class Density extends Chart {
     const heights = belief && this.#heights(belief);
     const tallest = Math.max(...this.priorHeights, ...(heights ?? []));
     const now = belief && this.trace(this.middles, heights, tallest);
-    const ends = this.#ends(finding).map(this.x);
-    const handle = (x) => `M${x} 2V${HEIGHT - 3.5}a3.5 3.5 0 1 0 .01 0`;
     this.draw({
       prior: this.filled(this.trace(this.middles, this.priorHeights, tallest)),
       area: now ? this.filled(now) : "",
       curve: now ? `M${now}` : "",
-      band: ends.length === 2 ? `M${ends[0]} 2H${ends[1]}V${HEIGHT}H${ends[0]}Z` : "",
-      marker: ends.map(handle).join(""),
     });
     if (finding) return predicate(finding);
     const beyond = belief.below[0] + 1 - belief.below.at(-1);
     const note = beyond > WORTH_SAYING ? `, ${percent(beyond)} off the axis` : "";
     return `${rounded(belief.mean, belief.std)} ± ${rounded(belief.std, belief.std)}${note}`;
+  }
+
+  mark(finding) {
+    const ends = this.#ends(finding).map(this.x);
+    const handle = (x) => `M${x} 2V${HEIGHT - 3.5}a3.5 3.5 0 1 0 .01 0`;
+    this.draw({
+      band: ends.length === 2 ? `M${ends[0]} 2H${ends[1]}V${HEIGHT}H${ends[0]}Z` : "",
+      marker: ends.map(handle).join(""),
+    });
   }
 
   #ends(finding) {

@@ -112,7 +112,6 @@ function start(model) {
   if (!model.directed) {
     setAttributes($("#intervene"), { disabled: "", title: "A Markov network has no causes to cut." });
   }
-  show([], { logEvidence: 0, beliefs: model.cards.map(({ prior }) => prior) });
   session.start();
 }
 

@@ -10,6 +10,7 @@ export class Session {
   /** Whether a new finding is an intervention. */
   forcing = false;
   #accepted = [];
+  #answer;
   #wanted = [];
   #asking = false;
   #dragging = false;
@@ -19,9 +20,15 @@ export class Session {
   /** `page` has show(findings, answer), refuse(message, names) and busy(flag). */
   constructor(model, page) {
     Object.assign(this, { model, page });
-    const load = () => this.#propose(fromFragment(location.hash.slice(1), model.cards));
+    this.#answer = { logEvidence: 0, beliefs: model.cards.map(({ prior }) => prior) };
+  }
+
+  /** Show the priors, and from then on follow the findings in the address. */
+  start() {
+    const load = () => this.#propose(fromFragment(location.hash.slice(1), this.model.cards));
     addEventListener("hashchange", load);
-    this.start = load;
+    this.page.show([], this.#answer);
+    load();
   }
 
   /** The newest finding on a variable, even if its answer is still on the way. */
@@ -74,12 +81,15 @@ export class Session {
       asked = this.#wanted;
       answer = await ask(this.model, asked);
       if (answer.beliefs) {
-        this.#accepted = asked;
+        [this.#accepted, this.#answer] = [asked, answer];
         this.page.show(asked, answer);
       }
     }
-    if (!answer.beliefs) this.page.refuse(answer.error ?? explain(asked, answer), answer.conflict);
     this.#wanted = this.#accepted;
+    if (!answer.beliefs) {
+      this.page.show(this.#accepted, this.#answer); // Takes back the marker that went ahead.
+      this.page.refuse(answer.error ?? explain(asked, answer), answer.conflict);
+    }
     this.#asking = false;
     if (!this.#dragging) this.#record(!answer.beliefs);
     this.page.busy(false);

@@ -1,0 +1,106 @@
+"""The choice of a density's form, and of the parents that change its shape."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..factors import Conditional
+from ..learning.families import Axis, Options, Sample
+from ..variables import Continuous, Discrete, Variable
+from ._arrays import Floats, Indices
+from ._shapes import SUMMARIES, Direct, Inputs, Levels, Residual, Shape
+
+_MOST_PARENTS = 3
+_MOST_LEVELS = 30  # A target with more distinct values is never treated as a set of levels.
+_LEAST_GAIN = 4.0  # Nats. The best of many useless features gains a little by chance.
+_HOPELESS = 0.1  # Nats a row, which more parents will not make up for.
+_CRPS_SLACK = 1.04
+_SEARCH_ROWS, _SEARCH_CELLS = 5000, 4000
+_SHORT_LIST = 4
+_FOLDS = 4
+_FEWEST_ROWS = 20  # With fewer, there is no telling the forms apart.
+
+
+def best_shape(child: Continuous, target: Floats, residuals: Floats, inputs: Inputs) -> Shape:
+    """The form that best describes held-out rows. The rows must be in random order."""
+    varying = {name: column for name, column in inputs.columns.items() if np.ptp(column) > 0}
+    axes = {name: Axis(Continuous(name), column, Options()) for name, column in varying.items()}
+    relative = _Candidate(Residual, Continuous(child.name), residuals, axes, inputs, [])
+    relative.extend()
+    levels, codes = np.unique(target, return_inverse=True)
+    if len(levels) == 1 or len(target) < _FEWEST_ROWS:
+        return relative.shape()
+    first = list(axes)[:1]
+    if len(levels) <= min(_MOST_LEVELS, len(target) / 10):
+        form = partial(Levels, levels=levels, stray=1 / (len(target) + 1), floor=child.bounds[0])
+        variable = Discrete(child.name, len(levels))
+        rival = _Candidate(form, variable, codes.astype(np.int32), axes, inputs, first)
+        rival.extend()
+    else:
+        rival = _Candidate(Direct, child, target, axes, inputs, first)
+        logs = np.log(inputs.spread[:_SEARCH_ROWS])
+        to_beat = relative.score - logs.sum()
+        if rival.score > to_beat - _HOPELESS * len(logs):
+            rival.extend()
+        if rival.score < to_beat:
+            return relative.shape()
+    # A heap alone can win the likelihood for a form that is blurred everywhere else.
+    return (rival if rival.crps(target) < _CRPS_SLACK * relative.crps(target) else relative).shape()
+
+
+class _Candidate:
+    """One form with its parents. `score` is its cross-validated likelihood on the first rows."""
+
+    def __init__(
+        self,
+        form: Callable[[Conditional], Shape],
+        child: Variable,
+        values: NDArray[Any],
+        axes: Mapping[str, Axis],
+        inputs: Inputs,
+        parents: list[str],
+    ):
+        self._form, self._child, self._inputs, self._parents = form, child.name, inputs, parents
+        self._axes = {**axes, child.name: Axis(child, values, Options())}
+        self._columns = inputs.columns | {child.name: values}
+        self._searched = self._sample(self._axes, slice(_SEARCH_ROWS))
+        self.score = self._score(parents)
+
+    def extend(self) -> None:
+        """Add the parents that clearly raise the score."""
+        while len(parents := self._parents) < _MOST_PARENTS:
+            # The quick score can overlook a change of shape, so it only draws up a short list.
+            others = [name for name in self._axes if name not in (self._child, *parents)]
+            others.sort(key=lambda name: -self._searched.score(self._child, [*parents, name]))
+            tried = [n for at, n in enumerate(others) if at < _SHORT_LIST or n in SUMMARIES]
+            score, best = max(
+                ((self._score([*parents, n]), n) for n in tried), default=(-np.inf, "")
+            )
+            if score < self.score + _LEAST_GAIN:
+                return
+            self._parents, self.score = [*parents, best], score
+
+    def shape(self, rows: slice | Indices = slice(None)) -> Shape:
+        """The form, fitted to some rows."""
+        sample = self._sample((self._child, *self._parents), rows)
+        return self._form(sample.fit(self._child, self._parents).conditional)
+
+    def crps(self, target: Floats) -> float:
+        """The total over held-out rows. A fine table would look far better on its own rows."""
+        rows, total = np.arange(min(len(target), _SEARCH_ROWS)), 0.0
+        levels = (np.arange(20)[:, None] + 0.5) / 20
+        for fold in range(_FOLDS):
+            held, others = rows[rows % _FOLDS == fold], rows[rows % _FOLDS != fold]
+            gaps = target[held] - self.shape(others).density(self._inputs[held]).ppf(levels)
+            total += 2 * float(np.sum(gaps * (levels - (gaps < 0)))) / len(levels)
+        return total
+
+    def _score(self, parents: list[str]) -> float:
+        return self._searched.fit(self._child, parents, _SEARCH_CELLS).score
+
+    def _sample(self, names: Iterable[str], rows: slice | Indices) -> Sample:
+        axes = {name: self._axes[name] for name in names}
+        return Sample(axes, {name: self._columns[name][rows] for name in axes})

@@ -1,0 +1,76 @@
+"""Charts of the joint posterior of two variables."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import KnotworkError
+from ..inference import JointDensity
+from ..variables import Discrete, Variable
+from ._curves import Floats, outline, span
+from ._distributions import plot_curves, plot_density, require_few_curves
+from ._style import SHADES, chart, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SLICES = 120
+_MASSES = (0.99, 0.95, 0.8, 0.5, 0.25)
+
+
+def plot_joint_density(joint: JointDensity, ax: "Axes | None" = None) -> "Axes":
+    """The most probable regions of two continuous variables, or a curve for each state."""
+    names = [variable.name for variable in joint.variables]
+    if len(names) > 2:
+        raise KnotworkError(
+            f"A picture shows one or two variables, not {len(names)}. Choose them first, as in "
+            f"marginal({names[0]!r}, {names[1]!r}).plot()."
+        )
+    if len(names) == 1:
+        return plot_density(joint.marginal(*names), ax)
+    first, second = sorted(joint.variables, key=lambda variable: isinstance(variable, Discrete))
+    other = joint.marginal(second)
+    if isinstance(second, Discrete):
+        require_few_curves(len(second), second.name)
+        x, heights = _slices(joint, first, second, second.states, other.probabilities)
+        return plot_curves(first.name, x, heights.T, second.name, second.states, ax)
+    # The slices are close where the probability is, and nowhere far apart.
+    even = np.linspace(*span(other), 20 * _SLICES)
+    steps = other.cdf(even) + np.linspace(0, 1, len(even))
+    y = np.interp(np.linspace(steps[0], steps[-1], _SLICES), steps, even)
+    x, heights = _slices(joint, first, second, y.tolist(), other.pdf(y))
+    return _regions(chart(ax, first.name, second.name, height=4.8), x, y, heights)
+
+
+def _slices(
+    joint: JointDensity, first: Variable, second: Variable, values: Sequence[Any], weights: Floats
+) -> tuple[Floats, Floats]:
+    """Points along the first variable, and the density there at each value of the second."""
+    ends = span(joint.marginal(first))
+    x, _ = outline(joint.marginal(first), ends, 200)
+    heights = np.zeros((len(values), len(x)))
+    for row in np.flatnonzero(weights).tolist():  # One query gives a whole slice.
+        along = joint.posterior.given({second.name: values[row]})[first.name]
+        heights[row] = weights[row] * outline(along, ends, 200)[1]
+    return x, heights
+
+
+def _regions(ax: "Axes", x: Floats, y: Floats, heights: Floats) -> "Axes":
+    """The smallest regions that hold set shares of the probability.
+
+    With evenly spaced heights, one sharp peak would leave most of the probability unshaded.
+    """
+    from matplotlib import colormaps
+    from matplotlib.patches import Patch
+
+    order = np.argsort(-heights, axis=None)
+    held = (heights * np.outer(np.gradient(y), np.gradient(x))).ravel()[order].cumsum()
+    levels = heights.ravel()[order][held.searchsorted(np.minimum(_MASSES, held[-1]))]
+    shades = colormaps[SHADES](np.linspace(0.15, 0.9, len(_MASSES)))
+    # A flat density has one level for several shares, and the largest of them is then true.
+    lows, kept = np.unique(levels * (1 - 1e-6), return_index=True)
+    ax.contourf(x, y, heights, [*lows, 2 * heights.max()], colors=shades[kept])
+    patches = [Patch(color=shades[at]) for at in kept[::-1]]
+    legend(ax, "probability inside", patches, [f"{_MASSES[at]:.0%}" for at in kept[::-1]])
+    return ax
