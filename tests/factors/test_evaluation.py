@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
-from knotwork import Basis, Conditional, Continuous, Discrete, KnotworkError
+from knotwork import Basis, Conditional, Continuous, Discrete, KnotworkError, TooLargeError
 
 A, B, Y = Continuous("a"), Continuous("b"), Continuous("y", (-1, np.inf))
 KIND = Discrete("kind", ["p", "q", "r"])
@@ -86,3 +86,27 @@ def test_no_parents_and_no_tails():
 def test_bad_parents_are_explained(parents, words):
     with pytest.raises(KnotworkError, match=words):
         family(0)[0].at(parents)
+
+
+def test_a_state_labelled_by_a_tuple_is_one_value():
+    genes, dose = Discrete("genes", [("F", "F"), ("F", "f")]), Discrete("dose", 2)
+    table = [[[0.1, 0.9], [0.2, 0.8]], [[0.3, 0.7], [0.4, 0.6]]]
+    ill = Conditional(Discrete("ill", 2), [genes, dose], table)
+    assert ill.at({"genes": ("F", "f"), "dose": 1})[0] == 0.4
+    assert ill.at({"genes": ("F", "f"), "dose": (1, 0, 0)})[0].tolist() == [0.4, 0.3, 0.3]
+
+
+@pytest.mark.parametrize(
+    ("states", "present"),
+    [(["no", "yes"], "yes"), ([True, False], True), (["mild", "none"], "mild"), (["a", "b"], "b")],
+)
+def test_a_noisy_or_knows_which_state_is_present(states, present):
+    cause, effect = Discrete("cause", states), Discrete("effect", states)
+    noisy = Conditional.noisy_or(effect, {cause: 0.5}, leak=0.2)
+    assert noisy.at({"cause": present})[present] == pytest.approx(0.6)
+
+
+def test_a_noisy_or_that_is_too_large_is_refused():
+    causes = {Discrete(f"cause {k}", 2): 0.5 for k in range(50)}
+    with pytest.raises(TooLargeError, match="50 causes"):
+        Conditional.noisy_or(Discrete("effect", 2), causes)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import KnotworkError, listing
 from ..splines import Basis
-from ..variables import Continuous, Discrete, Label, Named, Variable, name_of
+from ..variables import Discrete, Label, Variable
+from ._family_checks import check_family, checked_bases
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,7 @@ class Conditional:
     its B-splines, held constant beyond the outer knots. For a continuous child they are its
     B-splines and tails, each scaled to an area of 1. The last axis of `table` sums to 1.
 
+    >>> from knotwork import Continuous
     >>> dose, cured = Continuous("dose", (0, 10)), Discrete("cured", ["no", "yes"])
     >>> line = Basis([0, 10], order=2)
     >>> c = Conditional(cured, [dose], table=[[0.9, 0.1], [0.3, 0.7]], bases={"dose": line})
@@ -56,8 +58,8 @@ class Conditional:
         bases: Mapping[Any, Basis] | None = None,
     ):
         parents = tuple(given) if isinstance(given, Iterable) else (given,)
-        _check_family(child, parents)
-        by_name = _checked_bases(child, parents, bases or {})
+        check_family(child, parents)
+        by_name = checked_bases(child, parents, bases or {})
         vars(self).update(child=child, given=parents, _bases=by_name)
         if isinstance(table, Mapping):
             table = self._rows_by_label(table)
@@ -70,7 +72,8 @@ class Conditional:
         """Each cause that is present brings on the child, independently, with its own probability.
 
         Every variable has two states. Present is the one labelled like "yes", "true", "present",
-        "on", True or 1, and otherwise the second. `leak` is the probability with no cause present.
+        "on", True or 1, or not like their opposites, and otherwise the second. `leak` is the
+        probability with no cause present.
 
         >>> flu, fever = Discrete("flu", ["no", "yes"]), Discrete("fever", ["no", "yes"])
         >>> Conditional.noisy_or(fever, {flu: 0.5}, leak=0.2).table
@@ -93,7 +96,7 @@ class Conditional:
     ) -> "Conditional":
         """A conditional from a formula, refined until it is within `tolerance` of it.
 
-        See `knotwork.learning.approximate`.
+        `knotwork.learning.approximate` describes the arguments, and takes `order` and `most_cells`.
         """
         from ..learning import approximate
 
@@ -231,55 +234,3 @@ class Conditional:
             values /= np.where(error > EXACT, totals, 1.0)
         values.flags.writeable = False
         return values
-
-
-def _check_family(child: Variable, parents: tuple[Variable, ...]) -> None:
-    names = set()
-    for variable in (child, *parents):
-        if not isinstance(variable, (Discrete, Continuous)):
-            raise KnotworkError(
-                f"A conditional needs Discrete or Continuous variables, not {variable!r}."
-            )
-        if variable.name in names:
-            raise KnotworkError(
-                f"{variable.name!r} appears twice in the conditional of {child.name!r}."
-            )
-        names.add(variable.name)
-
-
-def _checked_bases(
-    child: Variable, parents: tuple[Variable, ...], bases: Mapping[Named, Basis]
-) -> dict[str, Basis]:
-    offered = {name_of(variable): basis for variable, basis in bases.items()}
-    checked = {}
-    for variable in (*parents, child):
-        if isinstance(variable, Discrete):
-            continue
-        basis = offered.pop(variable.name, None)
-        where = f"{variable.name!r} in the conditional of {child.name!r}"
-        if not isinstance(basis, Basis):
-            raise KnotworkError(
-                f"Give a basis for {where}: bases={{{variable.name!r}: Basis(...)}}."
-            )
-        (low, high), first, last = variable.bounds, basis.knots[0], basis.knots[-1]
-        if first < low or last > high:
-            raise KnotworkError(
-                f"The knots of {where} run from {first:g} to {last:g}, outside its bounds, "
-                f"{low:g} to {high:g}."
-            )
-        if variable is not child and any(basis.tails):
-            raise KnotworkError(
-                f"The basis of {where} has tails. A parent's basis has none: it stays constant "
-                "beyond its outer knots. Use Basis(basis.knots, basis.order)."
-            )
-        if (basis.left and first == low) or (basis.right and last == high):
-            raise KnotworkError(
-                f"The basis of {where} has a tail where its outer knot lies on a bound."
-            )
-        checked[variable.name] = basis
-    if offered:
-        raise KnotworkError(
-            f"There is a basis for {listing(offered)}, which is not a continuous variable of the "
-            f"conditional of {child.name!r}."
-        )
-    return checked

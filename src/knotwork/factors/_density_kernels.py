@@ -1,4 +1,4 @@
-"""Values, areas, quantiles and peaks of piecewise polynomials in Bernstein form.
+"""Values, areas and quantiles of piecewise polynomials in Bernstein form.
 
 `weights` is shaped (rows, pieces, order), as in `Density`. A place on a piece is a pair, t and u,
 that adds up to 1. Each is measured from its own edge, so that it is accurate when it is small.
@@ -14,14 +14,9 @@ from ..compiling import inner_kernel, subroutine
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-DEEPEST = 48
-"""How often the search for a peak may halve a piece."""
-
-_TIE = 1 + 1e-12
-
 
 @subroutine
-def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[float, float]:
+def evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[float, float]:
     """The value and the slope of a polynomial in Bernstein form.
 
     This is Horner's rule, in which nothing cancels. The binomial terms are summed alongside, and
@@ -42,11 +37,11 @@ def _evaluate(coefficients: Floats, degree: int, t: float, u: float) -> tuple[fl
 
 
 @subroutine
-def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
+def solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
     """Where a polynomial rises through `target`, which it does once: bracketed Newton steps."""
     low, high, last = 0.0, 1.0, 0.0
     for _ in range(200):
-        value, slope = _evaluate(coefficients, degree, t, 1 - t)
+        value, slope = evaluate(coefficients, degree, t, 1 - t)
         if value == target:
             break
         if value < target:
@@ -60,7 +55,9 @@ def _solve(coefficients: Floats, degree: int, target: float, t: float) -> float:
             ahead = t - (value - target) / slope
         step = abs(ahead - t)
         # Near a simple root each step is the square of the last, which foretells the next one.
-        if step <= 1e-13 * t or (step <= 1e-6 * t and step * (step / last) ** 2 <= 1e-16 * t):
+        if step <= 1e-13 * t or (
+            step <= 1e-6 * t and step * step * step <= 1e-16 * t * last * last
+        ):
             return low if ahead < low else high if ahead > high else ahead
         t, last = (ahead, step) if low < ahead < high else ((low + high) / 2, 0.0)
         if high - low <= 1e-15 * high:
@@ -122,7 +119,7 @@ def values(
         else:
             for s in range(order):
                 scratch[s] = weights[row, piece, s]
-        value = _evaluate(scratch, order if len(passed) else order - 1, t, u)[0]
+        value = evaluate(scratch, order if len(passed) else order - 1, t, u)[0]
         if len(passed):
             value += passed[row, np.uint64(count - 1 - pieces[n] if upper else pieces[n])]
             value /= passed[row, np.uint64(count)]  # That is 1 but for rounding.
@@ -165,7 +162,7 @@ def quantiles(
         share = (mass - passed[side, row, first]) / scratch[order]
         share = shares[n] = share if share < 1 else 1.0
         low, high = edges[piece], edges[piece + 1]
-        t = _solve(scratch, order, float(share * scratch[order]), share if share > 1e-3 else 1e-3)
+        t = solve(scratch, order, float(share * scratch[order]), share if share > 1e-3 else 1e-3)
         found = high - (high - low) * t if end else low + (high - low) * t
         out[n] = low if found < low else high if found > high else found
 
@@ -183,82 +180,3 @@ def deviations(weights: Floats, moments: Floats, means: Floats, out: Floats) -> 
                     gap, spread = moments[0, at] - means[row], moments[1, at]
                     total += weight * (gap * gap + spread * spread)
         out[row] = math.sqrt(total)
-
-
-@subroutine
-def _climb(stack: Floats, degree: int, height: float) -> tuple[float, float]:
-    """The highest point inside a piece that beats `height`, or -1, with the height then reached.
-
-    Row 0 of `stack` holds the coefficients. A polynomial stays below its largest coefficient and
-    turns no more often than they do, so a part is dropped, solved for its one peak, or halved.
-    The two columns after the coefficients hold each part's start and width.
-    """
-    start, width, depth, place = degree + 1, degree + 2, 0, -1.0
-    stack[0, start], stack[0, width] = 0.0, 1.0
-    while depth >= 0:
-        part, spare = stack[depth], stack[depth + 1]
-        top, turns, heading = part[0], 0, 0.0
-        for s in range(degree):
-            top, spare[s] = max(top, part[s + 1]), part[s] - part[s + 1]
-            if spare[s] != 0:
-                sign = 1.0 if spare[s] > 0 else -1.0
-                turns += sign == -heading
-                heading = sign
-        if not top > height or turns == 0 or (turns == 1 and heading < 0):
-            depth -= 1
-        elif turns == 1 or part[width] < 2.0**-DEEPEST:
-            t = _solve(spare, degree - 1, 0.0, 0.5)
-            value = _evaluate(part, degree, t, 1 - t)[0]
-            if value > height:
-                place, height = part[start] + t * part[width], value
-            depth -= 1
-        else:
-            for level in range(degree + 1):
-                spare[level] = part[0]
-                for s in range(degree - level):
-                    part[s] = (part[s] + part[s + 1]) / 2
-            part[width] /= 2
-            spare[start], spare[width] = part[start], part[width]
-            part[start] += part[width]
-            if part[0] > height:
-                place, height = part[start], part[0]
-            depth += 1
-    return place, height
-
-
-@inner_kernel
-def peaks(
-    edges: Floats,
-    weights: Floats,
-    first: int,
-    last: int,
-    stack: Floats,
-    heights: Floats,
-    out: Floats,
-) -> None:
-    """The highest point of each row on pieces `first` to `last`, none of them a tail."""
-    order = weights.shape[2]
-    for row in range(len(out)):
-        place, height = math.nan, 0.0
-        # Edges come first, so that most pieces can then be dropped at a glance.
-        for piece in range(first, last + 1):
-            low, high = edges[piece], edges[piece + 1]
-            value = weights[row, piece, 0] * order / (high - low)
-            if value > height * _TIE:
-                place, height = low if order > 1 else (low + high) / 2, value
-        for piece in range(first, last + 1):
-            low, high = edges[piece], edges[piece + 1]
-            top = 0.0
-            for s in range(order):
-                stack[0, s] = weights[row, piece, s] * order / (high - low)
-                top = max(top, stack[0, s])
-            if not top > height:
-                continue
-            if stack[0, order - 1] > height * _TIE:
-                # The density jumps down here, and the edge itself belongs to the next piece.
-                place = high if piece == last else np.nextafter(high, low)
-                height = stack[0, order - 1]
-            t, height = _climb(stack, order - 1, height)
-            if t >= 0:
-                place = min(low + t * (high - low), high)
-        out[row], heights[row] = place, height

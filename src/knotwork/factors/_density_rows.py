@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..splines import Pieces, Tail
 from . import _density_kernels as kernels
 from ._density_kernels import Floats, Indices
+from ._peak_kernels import DEEPEST, peaks
 
 _SMALLEST = 1e-280  # Below this, terms that underflowed may have mattered.
 _TERMS = 1 << 18  # Summed in logarithms at a time.
@@ -152,8 +153,8 @@ class DensityRows:
         out, heights = np.full(len(self.weights), np.nan), np.zeros(len(self.weights))
         if polynomial.any():
             first, last = np.flatnonzero(polynomial)[[0, -1]]
-            stack = np.empty((kernels.DEEPEST + 3, self.order + 2))
-            kernels.peaks(self.edges, self.weights, first, last, stack, heights, out)
+            stack = np.empty((DEEPEST + 3, self.order + 2))
+            peaks(self.edges, self.weights, first, last, stack, heights, out)
         with np.errstate(divide="ignore"):
             heights = np.log(heights)
         for piece, tail in self._tails:

@@ -151,7 +151,8 @@ def _parent_columns(conditional: "Conditional", parents: Any) -> tuple[Columns, 
             f"The distribution of {child!r} needs a value for {listing(lacking)}. To leave a "
             "parent unobserved, query a network."
         )
-    shapes = {np.shape(value) for value in values.values()} - {()}
+    columns = {p.name: values[p.name] for p in conditional.given if _is_column(p, values[p.name])}
+    shapes = set(map(np.shape, columns.values()))
     if not shapes:
         return {
             p.name: np.array([(p.index if isinstance(p, Discrete) else p.check)(values[p.name])])
@@ -163,12 +164,21 @@ def _parent_columns(conditional: "Conditional", parents: Any) -> tuple[Columns, 
             f"Give each parent of {child!r} one value, or a column as long as the others, not "
             f"arrays shaped {listing(sorted(shapes))}."
         )
-    table = {
-        name: np.asarray(value) if hasattr(value, "dtype") else value
+    table: dict[str, Any] = {
+        name: [value] * shape[0] if isinstance(value, tuple) else np.full(shape, value)
         for name, value in values.items()
+        if name not in columns
     }
-    table = {name: v if np.ndim(v) else np.full(shape, v) for name, v in table.items()}
+    # As arrays, so that pandas does not align them by their index.
+    table |= {name: np.asarray(v) if hasattr(v, "dtype") else v for name, v in columns.items()}
     return _encoded(conditional, table, conditional.given)
+
+
+def _is_column(parent: Variable, value: Any) -> bool:
+    """Whether a value holds several, and is not a state that is labelled by a tuple."""
+    if isinstance(value, tuple) and isinstance(parent, Discrete) and value in parent.states:
+        return False
+    return np.ndim(value) > 0
 
 
 def _encoded(

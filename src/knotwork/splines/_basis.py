@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -119,12 +119,12 @@ class Basis:
         centres.flags.writeable = False
         return centres
 
-    @property
+    @cached_property
     def left(self) -> Tail | None:
         """The tail below the first knot."""
         return Tail(float(self.knots[0]), self.tails[0]) if self.tails[0] else None
 
-    @property
+    @cached_property
     def right(self) -> Tail | None:
         """The tail above the last knot."""
         return Tail(float(self.knots[-1]), self.tails[1]) if self.tails[1] else None
@@ -136,10 +136,10 @@ class Basis:
         array([1., 2., 1.])
         """
         areas = (self._padded[self.order :] - self._padded[: -self.order]) / self.order
-        left, right = (
-            [tail.area(bound)] if tail else []
-            for tail, bound in zip((self.left, self.right), bounds, strict=True)
-        )
+        if not any(self.tails):
+            return areas
+        left = [self.left.area(bounds[0])] if self.left else []
+        right = [self.right.area(bounds[1])] if self.right else []
         return np.concatenate([left, areas, right])
 
     def clamped_band(self, x: Floats) -> Band:
@@ -175,15 +175,14 @@ class Basis:
         On piece p, function `first[p] + r` is the sum over s of `coefficients[p, r, s]` times
         t ** s * (1 - t) ** (order - 1 - s), where t runs from 0 to 1 across the piece.
         """
-        order = self.order
-        ends = self._clamped(edges)
-        takes_right = np.arange(max(order - 1, 1)) < np.arange(order)[:, None]
-        points = np.where(takes_right, ends[1:, None, None], ends[:-1, None, None])
+        order, ends = self.order, self._clamped(edges)
+        takes_right, binomials = _bernstein_terms(order)
+        points = ends.take(np.arange(len(ends) - 1)[:, None] + takes_right)
         first, blossoms = self._blossom(
-            ends[:-1].repeat(order), points.reshape(-1, points.shape[-1])
+            ends[:-1].repeat(order), points.reshape(-1, max(order - 1, 1))
         )
-        binomials = np.array([math.comb(order - 1, s) for s in range(order)], dtype=np.float64)
-        return first[::order], blossoms.reshape(-1, order, order).swapaxes(1, 2) * binomials
+        coefficients = blossoms.reshape(-1, order, order).swapaxes(1, 2)
+        return first[::order], np.multiply(coefficients, binomials, order="C")
 
     def _clamped(self, x: Floats) -> Floats:
         inside: Floats = np.maximum(x, self.knots[0])
@@ -210,3 +209,11 @@ class Basis:
         values = np.zeros((len(first), self.order)) if dense is None else dense
         blossom(padded, self.order, first, np.ascontiguousarray(points), dense is not None, values)
         return first, values
+
+
+@cache
+def _bernstein_terms(order: int) -> tuple[Indices, Floats]:
+    """Which of a blossom's points are a piece's right end, for each coefficient; its binomial."""
+    takes_right = np.arange(max(order - 1, 1)) < np.arange(order)[:, None]
+    binomials = [math.comb(order - 1, s) for s in range(order)]
+    return takes_right.ravel().astype(np.intp), np.array(binomials, dtype=np.float64)

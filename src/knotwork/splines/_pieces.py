@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ._tail import Tail
 
-_FEW_POINTS = 200  # NumPy's search is as quick for these, and needs no kernel loaded.
+_FEW_POINTS = 600  # NumPy's search is quick enough for these, and needs no compiling.
 
 
 def interval_of(edges: NDArray[np.float64], x: NDArray[np.float64]) -> NDArray[np.intp]:

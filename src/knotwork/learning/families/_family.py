@@ -70,7 +70,8 @@ class Family:
 class Fit:
     """A conditional, with the cross-validated or penalised log-likelihood of its rows.
 
-    The default's score is a little high, as the child's own density is fitted to every row.
+    The default's score is a little high, as the child's own density is fitted to every row, and
+    for a family without parents it is that of those same rows.
     """
 
     conditional: Conditional

@@ -11,8 +11,9 @@ from ...factors import Conditional, Density
 from ...tables import as_frame, encode, infer_variables
 from ...variables import Continuous, Discrete, Named, Variable, look_up, name_of, names_of
 from ._axis import Axis
-from ._options import Options, checked_weights
+from ._options import Options
 from ._sample import Sample
+from ._weights import checked_weights
 
 if TYPE_CHECKING:
     from ...inference import JointDensity
@@ -38,7 +39,7 @@ def fit_density(
     """
     options = Options(smoothing, criterion, order, knots, bounds)
     frame = as_frame(_as_table(x))
-    names = [name for name in frame.columns if not (isinstance(weights, str) and name == weights)]
+    names = _modelled(frame, weights)
     if len(names) != 1:
         raise KnotworkError(
             f"fit_density takes one column, not {listing(names)}. For several, use fit_joint."
@@ -75,7 +76,7 @@ def fit_joint(
 
     options = Options(smoothing, criterion, order, knots, bounds)
     frame = as_frame(table, discrete=discrete)
-    names = [name for name in frame.columns if not (isinstance(weights, str) and name == weights)]
+    names = _modelled(frame, weights)
     sample = _sample(frame, names, weights, options, discrete, continuous)
     if not any(axis.continuous for axis in sample.axes.values()):
         raise KnotworkError(
@@ -126,6 +127,11 @@ def fit_conditional(
     frame = as_frame(table, declared, discrete=discrete)
     sample = _sample(frame, family, weights, options, discrete, continuous)
     return sample.fit(names[0], names[1:]).conditional
+
+
+def _modelled(frame: Any, weights: Any) -> list[str]:
+    """The names of all the columns but that of the weights."""
+    return [name for name in frame.columns if not (isinstance(weights, str) and name == weights)]
 
 
 def _as_table(x: Any) -> Any:

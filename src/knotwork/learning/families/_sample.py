@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ...variables import gaps_in
 from ._arrays import Column, Floats
 from ._axis import Axis
 from ._counts import imaginary_rows, posterior_mean
@@ -94,8 +95,7 @@ class Sample:
         """Which rows have weight, and a value for each of some variables."""
         whole = self._weights > 0
         for name in names:
-            column = self._columns[name]
-            whole &= ~np.isnan(column) if self.axes[name].continuous else column >= 0
+            whole &= ~gaps_in(self._columns[name])
         return whole
 
     def search(self, family: Family) -> Candidate:

@@ -18,7 +18,7 @@ Step = tuple[int, ...]
 # The number of bell curves along the child and along a parent, in the order that they are tried.
 _ALL = 10**6
 _LEVELS = (5, 4), (11, 9), (7, 20), (24, 20), (7, _ALL), (16, _ALL), (_ALL, _ALL)
-_IMAGINARY = 0.45  # Rows added above and below each ratio, which hold it at 1 where data are few.
+_IMAGINARY = 0.35  # Rows added above and below each ratio, which hold it at 1 where data are few.
 _MOST_REPEATS = 3
 _LEAST_GAIN = 0.5
 _WORTH_REPEATING = 8e-3  # Nats a row.

@@ -83,13 +83,13 @@ class Trend:
         means = self.means(columns)
         variances = self.typical**2 * np.exp(2 * np.clip(columns @ self._scale, *self._range))
         widths = edges[1:] - edges[:-1]
-        blur = np.square(np.interp(means, edges[:-1] + widths / 2, widths)) / 3
+        blur = np.square(np.interp(means, edges[:-1] + widths / 2, widths)) / 2.5
         grid = means.reshape(sizes)
         for axis in np.flatnonzero(smooth).tolist():
             at = np.arange(sizes[axis])
             rise = grid.take(at + 1, axis, mode="clip") - grid.take(at - 1, axis, mode="clip")
-            blur += np.square(rise).ravel() / 24
-        scales = np.sqrt(np.maximum(variances - blur, variances / 6))
+            blur += np.square(rise).ravel() / 20
+        scales = np.sqrt(np.maximum(variances - blur, variances / 3))
         table = np.empty((len(widths), len(means), FOLDS), np.float32)
         spread(edges, means, scales, self._shape(folds), _REACH, table)
         return normalised(table).reshape(-1, *sizes, FOLDS)

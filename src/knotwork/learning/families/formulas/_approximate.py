@@ -20,6 +20,7 @@ from ._interpolation import CUTS, Interpolant, nodes
 from ._ranges import child_basis, grid, parent_knots
 
 _CHILD_ORDER, _PARENT_ORDER = 4, 3
+_FIRST_SIZE = 16  # About that of a child's basis, before it is placed.
 _MOST_ROUNDS = 40
 _MOST_INTERVALS = 600
 _MARGIN = 0.8  # The distance is measured at finitely many places, so aim a little below.
@@ -53,6 +54,8 @@ def approximate(
     """
     if not (isinstance(tolerance, Real) and 0 < tolerance < 1):
         raise KnotworkError(f"tolerance must be a number between 0 and 1, not {tolerance!r}.")
+    if not (isinstance(most_cells, Real) and most_cells > 0):
+        raise KnotworkError(f"most_cells must be a positive number, not {most_cells!r}.")
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     parents = [item.child if isinstance(item, Conditional) else item for item in items]
     for variable in child, *parents:
@@ -105,10 +108,9 @@ def _refined(
         distance = max([distance, *(float(part.max()) for part in errors.values())])
         if distance <= _MARGIN * tolerance:
             return fitted
-        while not any(marks.any() for marks in _marks(fitted, errors, allowed).values()):
+        # Errors that each pass may still add up to too much.
+        while allowed > 1e-18 and not any(map(np.any, _marks(fitted, errors, allowed).values())):
             allowed /= 2
-            if allowed < 1e-18:
-                break
         finer = list(bases)
         for at, marks in _marks(fitted, errors, allowed).items():
             finer[at] = _halved(bases[at], marks, known.get(variables[at].name))
@@ -154,7 +156,10 @@ def _halved(basis: Basis | None, marks: Column, known: Floats | None) -> Basis:
 
 def _cells(formula: Formula, bases: Sequence[Basis | None]) -> int:
     pairs = zip([*formula.parents, formula.child], bases, strict=True)
-    return math.prod(len(v) if isinstance(v, Discrete) else len(b or ()) or 16 for v, b in pairs)
+    return math.prod(
+        len(variable) if isinstance(variable, Discrete) else len(basis) if basis else _FIRST_SIZE
+        for variable, basis in pairs
+    )
 
 
 def _require_room(formula: Formula, bases: Sequence[Basis | None]) -> None:
