@@ -17,12 +17,14 @@ PEER_SECONDS = 2  # A peer that has taken this long is not given the next size.
 class Trial:
     """One size of a case. Each side prepares, untimed, the call to time.
 
-    `check(our answer, theirs)` raises if the two disagree.
+    `check(our answer, theirs)` raises if the two disagree. A peer that loops over rows may take
+    only a `share` of them, and its time is scaled up.
     """
 
     ours: Callable
     theirs: Callable | None = None
     check: Callable | None = None
+    share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Case:
     trial: Callable  # From a size to a Trial.
     peer: str = "none"
     peer_errors: tuple = ()
+    peer_sizes: int = 3  # How many it is given, where the next would take it a minute or more.
 
 
 def best_time(prepare):
@@ -57,7 +60,7 @@ def measure(case):
         seconds, ours = best_time(trial.ours)
         times.append(seconds)
         peaks.append(peak_memory(trial.ours()))
-        if not trial.theirs or peer_time > PEER_SECONDS:
+        if not trial.theirs or peer_time > PEER_SECONDS or len(ratios) >= case.peer_sizes:
             ratios.append(None)
             continue
         try:
@@ -66,7 +69,7 @@ def measure(case):
             ratios.append("fails")
             continue
         trial.check(ours, theirs)
-        ratios.append(peer_time / seconds)
+        ratios.append(peer_time / trial.share / seconds)
     return growth_row(case, times, peaks, ratios)
 
 

@@ -1,70 +1,24 @@
-"""Each feature on generated inputs at three sizes: its ratio to a peer, and how it grows.
+"""Single questions to generated networks, with every tenth variable observed.
 
-A growth of 1 is linear: it is the exponent of time, or of peak memory, between the last two sizes.
-Every network is new, so planning is part of the time. A peer stops once a size takes it a second.
+Unless a case says "again", the network is new, so laying it out and planning count in knotwork's
+time. Building it counts on neither side.
 """
 
-import itertools
 import math
-import tempfile
-import tracemalloc
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyagrum as gum
+from numpy.testing import assert_allclose
 
 import knotwork as kw
 
 from ._agrum import to_agrum
-from ._common import print_table, timed
+from ._generated import braid, chain, continuous, star
+from ._growth import Case, Trial, print_growth
+from .hybrid import binned
 
-
-def network(parents, states=3):
-    random = np.random.default_rng(len(parents))
-    variables = [
-        kw.Discrete(f"x{k}", [f"s{s}" for s in range(states)]) for k in range(len(parents))
-    ]
-    return kw.BayesianNetwork(
-        kw.Conditional(
-            child,
-            [variables[k] for k in own],
-            random.dirichlet(np.ones(states), (states,) * len(own)),
-        )
-        for child, own in zip(variables, parents, strict=True)
-    )
-
-
-def chain(count, states=3):
-    return network([[k - 1] * (k > 0) for k in range(count)], states)
-
-
-def star(count):
-    return network([[0] * (k > 0) for k in range(count)])
-
-
-def braid(count):
-    """Each variable has two parents among the five before it."""
-    random = np.random.default_rng(count)
-    return network([random.permutation(np.arange(max(0, k - 5), k))[:2] for k in range(count)])
-
-
-def continuous(count, parent_of):
-    random, own, other = (
-        np.random.default_rng(count),
-        kw.Basis(range(11), 3),
-        kw.Basis(range(11), 2),
-    )
-    variables = [kw.Continuous(f"x{k}", (0, 10)) for k in range(count)]
-    root = kw.Conditional(variables[0], [], random.dirichlet(np.ones(12)), {"x0": own})
-    children = [
-        kw.Conditional(
-            child, [parent], random.dirichlet(np.ones(12), 11), {parent: other, child: own}
-        )
-        for child, parent in ((variables[k], variables[parent_of(k)]) for k in range(1, count))
-    ]
-    return kw.BayesianNetwork([root, *children])
+VARIABLES = 20, 200, 2000
 
 
 def every_tenth(net):
@@ -74,18 +28,17 @@ def every_tenth(net):
     }
 
 
-def asking(make, ours, theirs=None):
-    """A case in which each side starts from its own finished network."""
-
-    def case(size):
+def asking(title, make, ours, theirs, check=assert_allclose, sizes=VARIABLES, peer_sizes=3):
+    def trial(size):
         net = make(size)
         evidence = every_tenth(net)
-        return (
+        return Trial(
             lambda: partial(ours, kw.BayesianNetwork(net.conditionals), evidence),
             theirs and (lambda: partial(theirs, to_agrum(net), evidence)),
+            check,
         )
 
-    return case
+    return Case(title, sizes, trial, "pyAgrum" if theirs else "none", (gum.GumException,), peer_sizes)
 
 
 def propagation(peer, evidence):
@@ -95,220 +48,170 @@ def propagation(peer, evidence):
 
 
 def marginals(net, evidence):
-    return net.query(evidence).marginals()
+    return {name: found.probabilities for name, found in net.query(evidence).marginals().items()}
 
 
-def agrum_marginals(peer, evidence):
-    engine = propagation(peer, evidence)
-    return [engine.posterior(node) for node in peer.nodes()]
+def agrum_marginals(peer, evidence, engine=None):
+    engine = engine or gum.LazyPropagation(peer)
+    engine.setEvidence(evidence)
+    return {name: engine.posterior(name).toarray() for name in peer.names() - evidence.keys()}
+
+
+def same_by_name(ours, theirs, **tolerance):
+    assert ours.keys() == theirs.keys()
+    for name, found in ours.items():
+        assert_allclose(found, theirs[name], **tolerance)
+
+
+def again(count):
+    net = braid(count)
+    peer, evidence = to_agrum(net), every_tenth(net)
+    engine, other = gum.LazyPropagation(peer), dict.fromkeys(evidence, "s1")
+
+    def prepared(ask):
+        ask(other)
+        ask(other)
+        return partial(ask, evidence)
+
+    return Trial(
+        partial(prepared, partial(marginals, net)),
+        partial(prepared, lambda found: agrum_marginals(peer, found, engine)),
+        same_by_name,
+    )
 
 
 def agrum_one(peer, evidence):
     engine = propagation(peer, evidence)
     engine.addTarget("x2")
-    return engine.posterior("x2")
+    return engine.posterior("x2").toarray()
+
+
+def ends(net):
+    return "x0", f"x{len(net.variables) - 1}"
 
 
 def agrum_joint(peer, evidence):
-    engine = propagation(peer, evidence)
-    engine.addJointTarget({"x0", f"x{peer.size() - 1}"})
-    return engine.jointPosterior({"x0", f"x{peer.size() - 1}"})
+    engine, last = propagation(peer, evidence), f"x{peer.size() - 1}"
+    engine.addJointTarget({"x0", last})
+    return engine.jointPosterior({"x0", last}).reorganize([last, "x0"]).toarray()
 
 
 def agrum_information(peer, evidence):
-    others = peer.names() - {"x0", *evidence}
-    return [
-        gum.InformationTheory(propagation(peer, evidence), "x0", name).mutualInformationXY()
-        for name in others
-    ]
+    def nats(name):
+        theory = gum.InformationTheory(propagation(peer, evidence), "x0", name)
+        return theory.mutualInformationXY() * math.log(2)
+
+    return {name: nats(name) for name in peer.names() - {"x0", *evidence}}
 
 
-def on_rows(make, ours):
-    def case(rows):
-        net = make()
-        table = net.sample(rows)
-        table = table.mask(np.random.default_rng(0).random(table.shape) < 0.2)
-        return lambda: partial(ours, net, table), None
-
-    return case
+def agrum_best(peer, evidence):
+    return peer.log2JointProbability(propagation(peer, evidence).mpe()) * math.log(2)
 
 
-def on_variables(ours):
-    def case(count):
-        return on_rows(partial(braid, count), ours)(1000)
+def agrum_forced(peer, evidence):
+    forced = gum.BayesNet(peer)
+    for parent in forced.parents("x7"):
+        forced.eraseArc(parent, forced.idFromName("x7"))
+    forced.cpt("x7").fillWith([1, 0, 0])
+    return agrum_marginals(forced, evidence)
 
-    return case
+
+def agrum_tree(peer, evidence):
+    tree = gum.JunctionTreeGenerator().junctionTree(peer)
+    return [tree.clique(node) for node in tree.nodes()]
 
 
-def saving(suffix):
-    def case(count):
-        net, path = braid(count), Path(FOLDER.name, f"net{suffix}")
+def no_larger(ours, theirs):
+    assert sum(3 ** len(c) for c in ours) <= 1.1 * sum(3 ** len(c) for c in theirs)
+
+
+def markov(count):
+    net = braid(count)
+    factors = [kw.Factor(c.variables, c.table) for c in net.conditionals.values()]
+    peer, evidence = gum.MarkovRandomField.fromBN(to_agrum(net)), every_tenth(net)
+    return Trial(
+        lambda: partial(marginals, kw.MarkovNetwork(factors), evidence),
+        lambda: lambda: agrum_marginals(peer, evidence, gum.ShaferShenoyMRFInference(peer)),
+        same_by_name,
+    )
+
+
+def means(parent_of):
+    """Beside the same network in 20 bins, whose means are near the exact ones."""
+
+    def trial(count):
+        net = continuous(count, parent_of)
+        (coarse, edges, middles), evidence = binned(net, 20), every_tenth(net)
+        bins = {name: int(edges[name][1:-1].searchsorted(x)) for name, x in evidence.items()}
+
+        def ours(fresh):
+            return {name: d.mean() for name, d in fresh.query(evidence).marginals().items()}
 
         def theirs(peer):
-            gum.saveBN(peer, str(path))
-            return gum.loadBN(str(path))
+            return {name: p @ middles[name] for name, p in agrum_marginals(peer, bins).items()}
 
-        def ours():
-            kw.write(net, path)
-            return kw.read(path)
+        return Trial(
+            lambda: partial(ours, kw.BayesianNetwork(net.conditionals)),
+            lambda: partial(theirs, to_agrum(coarse)),
+            partial(same_by_name, atol=0.5),
+        )
 
-        return lambda: ours, lambda: partial(theirs, to_agrum(net))
-
-    return case
-
-
-def learning_discrete(rows, count):
-    table = braid(count).sample(rows)
-    text = table.astype(str)
-
-    def theirs():
-        learner = gum.BNLearner(text)
-        learner.useGreedyHillClimbing()
-        learner.useScoreBIC()
-        learner.useSmoothingPrior()
-        learner.setNumberOfThreads(1)
-        return learner.learnBN()
-
-    return lambda: partial(kw.learn, table, n_jobs=1), lambda: theirs
+    return trial
 
 
-def refitting(rows):
-    net = braid(30)
-    table = net.sample(rows)
-    text, peer = table.astype(str), to_agrum(net)
-
-    def theirs():
-        learner = gum.BNLearner(text, peer)
-        learner.useScoreBIC()
-        learner.useSmoothingPrior()
-        return learner.learnParameters(peer.dag())
-
-    return lambda: partial(net.fit, table, n_jobs=1), lambda: theirs
-
-
-def skewed(rows, count):
-    random = np.random.default_rng(rows)
-    columns = itertools.accumulate(
-        random.gamma(2, size=(count, rows)), lambda last, noise: np.sqrt(last) * 2 + noise / 2
-    )
-    return pd.DataFrame({f"x{k}": column for k, column in enumerate(columns)})
-
-
-def fitting(ours, count=5):
-    return lambda rows: (lambda: partial(ours, skewed(rows, count)), None)
-
-
-def regressing(name):
-    from knotwork import estimators
-
-    def ours(table):
-        features = table.drop(columns="x2")
-        return getattr(estimators, name)().fit(features, table["x2"]).predict_interval(features)
-
-    return fitting(ours)
-
-
-FOLDER = tempfile.TemporaryDirectory()
-VARIABLES, ROWS = (20, 200, 2000), (1000, 10_000, 100_000)
-CASES = {
-    "marginals, chain length": (VARIABLES, asking(chain, marginals, agrum_marginals)),
-    "marginals, children": (VARIABLES, asking(star, marginals, agrum_marginals)),
-    "marginals, variables": (VARIABLES, asking(braid, marginals, agrum_marginals)),
-    "marginals, table entries": (
+CASES = [
+    Case("marginals again, variables", VARIABLES, again, "pyAgrum"),
+    asking("marginals, variables", braid, marginals, agrum_marginals, same_by_name),
+    asking("marginals, chain length", chain, marginals, agrum_marginals, same_by_name),
+    asking("marginals, children", star, marginals, agrum_marginals, same_by_name, peer_sizes=2),
+    asking(
+        "marginals, entries of a table",
+        lambda entries: chain(20, math.isqrt(entries)),
+        marginals,
+        agrum_marginals,
+        same_by_name,
         (100, 10_000, 100_000),
-        asking(lambda entries: chain(20, math.isqrt(entries)), marginals, agrum_marginals),
     ),
-    "one marginal, variables": (VARIABLES, asking(braid, lambda n, e: n.query(e)["x2"], agrum_one)),
-    "joint, variables": (
-        VARIABLES,
-        asking(braid, lambda n, e: n.query(e).joint("x0", f"x{len(n.variables) - 1}"), agrum_joint),
+    asking(
+        "one marginal, variables", braid, lambda n, e: n.query(e)["x2"].probabilities, agrum_one
     ),
-    "information, variables": (
-        VARIABLES,
-        asking(braid, lambda n, e: n.query(e).information("x0"), agrum_information),
+    asking("joint, variables", braid, lambda n, e: n.query(e).joint(ends(n)).values, agrum_joint),
+    asking(
+        "log_evidence, variables",
+        braid,
+        lambda net, evidence: net.query(evidence).log_evidence,
+        lambda peer, evidence: np.log(propagation(peer, evidence).evidenceProbability()),
     ),
-    "most_probable, variables": (
-        VARIABLES,
-        asking(braid, lambda n, e: n.most_probable(e), lambda p, e: propagation(p, e).mpe()),
+    asking(
+        "information, variables",
+        braid,
+        lambda net, evidence: net.query(evidence).information("x0"),
+        agrum_information,
+        partial(same_by_name, atol=1e-9),
+        peer_sizes=2,
     ),
-    "clique_tree, variables": (
-        VARIABLES,
-        asking(
-            braid,
-            lambda n, e: n.clique_tree().cliques,
-            lambda p, e: gum.JunctionTreeGenerator().junctionTree(p),
-        ),
+    asking(
+        "most_probable, variables",
+        braid,
+        lambda net, evidence: net.most_probable(evidence).log_probability,
+        agrum_best,
     ),
-    "1,000 posterior draws, variables": (VARIABLES, asking(braid, lambda n, e: n.sample(1000, e))),
-    "marginals, continuous chain": (
-        VARIABLES,
-        asking(partial(continuous, parent_of=lambda k: k - 1), marginals),
+    asking(
+        "do and marginals, variables",
+        braid,
+        lambda net, evidence: marginals(net.do({"x7": "s0"}), evidence),
+        agrum_forced,
+        same_by_name,
     ),
-    "marginals, continuous children": (
-        (5, 50, 500),
-        asking(partial(continuous, parent_of=lambda k: 0), marginals),
+    asking(
+        "clique_tree, variables", braid, lambda n, e: n.clique_tree().cliques, agrum_tree, no_larger
     ),
-    "predict, rows": (ROWS, on_rows(partial(braid, 50), lambda n, t: n.predict(t, "x9", n_jobs=1))),
-    "predict, variables": (VARIABLES, on_variables(lambda n, t: n.predict(t, "x9", n_jobs=1))),
-    "log_likelihood, variables": (
-        VARIABLES,
-        on_variables(lambda n, t: n.log_likelihood(t, n_jobs=1)),
-    ),
-    "impute, rows": (ROWS, on_rows(partial(braid, 50), lambda n, t: n.impute(t, n_jobs=1))),
-    "impute by draws, continuous, rows": (
-        ROWS,
-        on_rows(
-            partial(continuous, 10, lambda k: k // 2), lambda n, t: n.impute(t, "draw", n_jobs=1)
-        ),
-    ),
-    "write and read BIF, variables": (VARIABLES, saving(".bif")),
-    "write and read XMLBIF, variables": (VARIABLES, saving(".bifxml")),
-    "learn, discrete rows": (ROWS, lambda rows: learning_discrete(rows, 20)),
-    "learn, discrete variables": ((10, 30, 100), lambda count: learning_discrete(3000, count)),
-    "fit, discrete rows": (ROWS, refitting),
-    "learn, continuous rows": (ROWS, fitting(partial(kw.learn, n_jobs=1))),
-    "fit_conditional, rows": (ROWS, fitting(lambda t: kw.fit_conditional(t, "x1", ["x0"]), 2)),
-    "NetworkRegressor, rows": ((300, 3000, 30_000), regressing("NetworkRegressor")),
-    "DensityRegressor, rows": ((300, 3000, 30_000), regressing("DensityRegressor")),
-}
-
-
-def best_time(prepare):
-    first = timed(prepare())[0]
-    return first if first > 0.3 else min(first, *(timed(prepare())[0] for _ in range(2)))
-
-
-def peak_memory(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def measure(title, sizes, case):
-    case(sizes[0])[0]()()  # Load the kernels.
-    times, peaks, ratios, peer_time = [], [], [], 0.0
-    for size in sizes:
-        ours, theirs = case(size)
-        times.append(best_time(ours))
-        peaks.append(peak_memory(ours()))
-        if theirs and peer_time < 1:
-            try:
-                peer_time = best_time(theirs)
-                ratios.append(f"{peer_time / times[-1]:,.1f}")
-            except gum.GumException:
-                ratios.append("it fails")
-    span = math.log(sizes[2] / sizes[1])
-    return {
-        "feature, and what grows": title,
-        "sizes": " / ".join(f"{size:,}" for size in sizes),
-        "ms": " / ".join(f"{1e3 * time:,.1f}" for time in times),
-        "ratio to pyAgrum": " / ".join(ratios),
-        "time growth": round(math.log(times[2] / times[1]) / span, 2),
-        "memory growth": round(math.log(peaks[2] / peaks[1]) / span, 2),
-    }
+    asking("calibrate, variables", braid, lambda n, e: n.clique_tree().calibrate(e).beliefs, None),
+    Case("Markov marginals, variables", VARIABLES, markov, "pyAgrum"),
+    Case("continuous means, chain length", VARIABLES, means(lambda k: k - 1), "pyAgrum, 20 bins"),
+    Case("continuous means, children", (5, 50, 500), means(lambda k: 0), "pyAgrum, 20 bins", (), 2),
+]
 
 
 def main():
-    print_table("Growth", [measure(title, *rest) for title, rest in CASES.items()])
+    print_growth("Queries", CASES)
