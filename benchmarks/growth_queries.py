@@ -19,6 +19,7 @@ from ._growth import Case, Trial, print_growth
 from .hybrid import binned
 
 VARIABLES = 20, 200, 2000
+BINS = "pyAgrum, 20 bins"
 
 
 def every_tenth(net):
@@ -38,7 +39,9 @@ def asking(title, make, ours, theirs, check=assert_allclose, sizes=VARIABLES, pe
             check,
         )
 
-    return Case(title, sizes, trial, "pyAgrum" if theirs else "none", (gum.GumException,), peer_sizes)
+    return Case(
+        title, sizes, trial, "pyAgrum" if theirs else "none", (gum.GumException,), peer_sizes
+    )
 
 
 def propagation(peer, evidence):
@@ -136,7 +139,11 @@ def markov(count):
     )
 
 
-def means(parent_of):
+def our_means(net, evidence):
+    return {name: found.mean() for name, found in net.query(evidence).marginals().items()}
+
+
+def means(parent_of, repeated=False):
     """Beside the same network in 20 bins, whose means are near the exact ones."""
 
     def trial(count):
@@ -144,17 +151,23 @@ def means(parent_of):
         (coarse, edges, middles), evidence = binned(net, 20), every_tenth(net)
         bins = {name: int(edges[name][1:-1].searchsorted(x)) for name, x in evidence.items()}
 
-        def ours(fresh):
-            return {name: d.mean() for name, d in fresh.query(evidence).marginals().items()}
+        def ours():
+            fresh = kw.BayesianNetwork(net.conditionals)
+            for value in (1.0, 2.0) * repeated:
+                our_means(fresh, dict.fromkeys(evidence, value))
+            return partial(our_means, fresh, evidence)
 
-        def theirs(peer):
-            return {name: p @ middles[name] for name, p in agrum_marginals(peer, bins).items()}
+        def theirs():
+            peer = to_agrum(coarse)
+            engine = gum.LazyPropagation(peer) if repeated else None
+            for state in (1, 2) * repeated:
+                agrum_marginals(peer, dict.fromkeys(bins, state), engine)
+            return lambda: {
+                name: masses @ middles[name]
+                for name, masses in agrum_marginals(peer, bins, engine).items()
+            }
 
-        return Trial(
-            lambda: partial(ours, kw.BayesianNetwork(net.conditionals)),
-            lambda: partial(theirs, to_agrum(coarse)),
-            partial(same_by_name, atol=0.5),
-        )
+        return Trial(ours, theirs, partial(same_by_name, atol=0.5))
 
     return trial
 
@@ -208,8 +221,9 @@ CASES = [
     ),
     asking("calibrate, variables", braid, lambda n, e: n.clique_tree().calibrate(e).beliefs, None),
     Case("Markov marginals, variables", VARIABLES, markov, "pyAgrum"),
-    Case("continuous means, chain length", VARIABLES, means(lambda k: k - 1), "pyAgrum, 20 bins"),
-    Case("continuous means, children", (5, 50, 500), means(lambda k: 0), "pyAgrum, 20 bins", (), 2),
+    Case("continuous means again, chain length", VARIABLES, means(lambda k: k - 1, True), BINS),
+    Case("continuous means, chain length", VARIABLES, means(lambda k: k - 1), BINS),
+    Case("continuous means, children", (5, 50, 500), means(lambda k: 0), BINS, (), 2),
 ]
 
 

@@ -142,7 +142,7 @@ def _order_all(
                 vertex.noise = 1.0 if afresh else vertex.best_noise
                 if afresh or random % n < 3 + n // 16:
                     vertex.noise *= 1.0 + (random / _PRIME - 0.5) * spread
-            cost, size, clique, width, work = _attempt(
+            cost, size, clique, width, work, filled = _attempt(
                 vertices[:n],
                 scopes,
                 graphs.members,
@@ -168,6 +168,7 @@ def _order_all(
             spent += work
             if (
                 heuristic != _AUTO
+                or not filled
                 or spent + work / 2 >= min(effort[g] * best, _MOST_SEARCH)
                 or attempt >= (4 if best > _OUT_OF_REACH else n * n)
             ):
@@ -187,11 +188,12 @@ def _attempt(
     scratch: Ints,
     links: Ints,
     edges: Ints,
-) -> tuple[float, float, int, int, int]:
+) -> tuple[float, float, int, int, int, bool]:
     """Eliminate greedily, and give up at a cost of `bound`.
 
     The order goes to scratch[0] and the largest clique to scratch[1]. Returns the cost, that
-    clique's entries and vertices, the most vertices in any clique, and the work done.
+    clique's entries and vertices, the most vertices in any clique, the work done, and whether it
+    added an edge. If it added none, no order has smaller cliques.
     """
     n = len(vertices)
     order, largest, winners, clique, stale = (
@@ -214,8 +216,9 @@ def _attempt(
         winners[node] = winners[2 * node]
     for s in range(len(scopes) - 1):
         if not _connect(vertices, members[scopes[s] : scopes[s + 1]], links, edges, stale, tally):
-            return _NO_ROOM, 0.0, 0, 0, 0
+            return _NO_ROOM, 0.0, 0, 0, 0, True
 
+    own_links = tally[0]
     cost, largest_size, largest_count, widest, stage, done = 0.0, 0.0, 0, 0, 0, 0
     while done < n:
         # A tournament tree keeps the vertex with the lowest key at its root.
@@ -264,7 +267,7 @@ def _attempt(
         if cost >= bound or size > HOPELESS:
             break
         if vertex.fill > 0.5 and not _connect(vertices, clique[:count], links, edges, stale, tally):
-            return _NO_ROOM, 0.0, 0, 0, 0
+            return _NO_ROOM, 0.0, 0, 0, 0, True
         vertex.gone = 1
         _touch(vertices, v, stale, tally)
         for i in range(count):
@@ -276,7 +279,7 @@ def _attempt(
             other.bulk -= vertex.log_size
             other.degree -= 1
             _touch(vertices, clique[i], stale, tally)
-    return cost, largest_size, largest_count, widest, tally[2]
+    return cost, largest_size, largest_count, widest, tally[2], tally[0] > own_links or done < n
 
 
 @subroutine

@@ -22,10 +22,12 @@ class Line:
         self.own = own
         self.others = list(dict.fromkeys(others))
         self._areas = own.integrals(variable.bounds)
-        knots = np.unique(np.concatenate([basis.knots for basis in (own, *self.others)]))
-        low, high = variable.bounds
-        edges = np.concatenate([[low] * bool(own.left), knots, [high] * bool(own.right)])
-        self.pieces = Pieces(edges, own.left, own.right)
+        edges = set(own.knots.tolist()).union(*[basis.knots.tolist() for basis in self.others])
+        left, right = own.left, own.right
+        edges.update(
+            bound for bound, tail in zip(variable.bounds, (left, right), strict=True) if tail
+        )
+        self.pieces = Pieces(np.array(sorted(edges)), left, right)
         terms = sum(basis.order**2 for basis in (own, *self.others))
         require_memory(32 * terms * len(edges), f"Merging the knots of {variable.name!r}")
 
@@ -45,8 +47,7 @@ class Line:
 
     def weights(self, pieces: Pieces) -> Floats:
         """Each piece's width, or the share of a tail's mass that it holds."""
-        with np.errstate(invalid="ignore"):
-            weights = np.diff(pieces.edges)
+        weights = pieces.edges[1:] - pieces.edges[:-1]
         for piece, tail in pieces.tails:
             log_area = tail.log_area(*pieces.edges[piece : piece + 2])
             weights[piece] = np.exp(log_area) / self._areas[-1 if piece else 0]

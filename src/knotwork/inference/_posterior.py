@@ -47,10 +47,8 @@ class Posterior:
         self._all: tuple[Answering, Solution] | None = None
         self._single: dict[int, Categorical | Density] = {}
         self._spent = 0.0
-        if not once and (instant := engine.planner.instant):
-            self._all = instant, self._run(instant)
-        elif len(engine.flat.risky_factors) and self._findings.evidence:
-            self.log_evidence  # noqa: B018  Impossible evidence is refused here, wherever it lies.
+        if len(engine.flat.risky_factors) and self._findings.evidence:
+            self._solve_evidence()  # Impossible evidence is refused here, wherever it lies.
 
     @property
     def evidence(self) -> Mapping[str, Any]:
@@ -69,7 +67,7 @@ class Posterior:
         For a Markov network, the logarithm of the partition function under the evidence.
         """
         if self._log_evidence is None:
-            self._run(self._engine.planner.evidence(self._findings.pattern()))
+            self._solve_evidence()
         assert self._log_evidence is not None
         return self._log_evidence
 
@@ -169,6 +167,15 @@ class Posterior:
         solution.beliefs.setflags(write=False)
         return solution
 
+    def _solve_evidence(self) -> None:
+        if self._is_instant():
+            self._solve_all()
+        else:
+            self._run(self._engine.planner.evidence(self._findings.pattern()))
+
+    def _is_instant(self) -> bool:
+        return not self._once and self._engine.planner.instant is not None
+
     def _plan_for_all(self) -> "Answering":
         planner = self._engine.planner
         universal = None if self._once else planner.universal
@@ -182,6 +189,8 @@ class Posterior:
 
     def _all_is_cheaper(self) -> bool:
         """Whether marginals read one at a time have cost a good part of what all at once would."""
+        if self._is_instant():
+            return True
         if len(self._single) < _LOOKS or self._spent < 0:
             return False
         try:

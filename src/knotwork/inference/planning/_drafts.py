@@ -13,6 +13,7 @@ from .._layout import Codes, Flags, Ints, Selection, Tape
 from ._recording import record_forward
 from ._reversing import record_reverse
 from ._selecting import select
+from ._thinning import thin
 from ._wiring import Request, wire
 
 _AUTO = HEURISTICS.index("auto")
@@ -146,8 +147,6 @@ class Draft:
 
     def record_thinned(self, most_triples: int) -> Plan | None:
         """The plan without its structural zeros, unless that is still too long."""
-        from ._thinning import thin
-
         forward = self._forward()
         fits, triples, constants = thin(forward, self.flat.given.tables, most_triples)
         if not fits:
@@ -171,5 +170,7 @@ class Draft:
 
 def slots_for(flat: FlatNetwork, wanted: Flags, degrees: Ints, extra: Sequence[int] = ()) -> Ints:
     """Where each wanted marginal starts in a row of output, then each of `extra`, then the end."""
-    sizes = flat.model.variables["size"] * (degrees + 1) * wanted
-    return np.concatenate([[0], sizes, np.array(extra, dtype=np.int64)]).cumsum()
+    sizes = np.zeros(len(flat) + 1 + len(extra), dtype=np.int64)
+    sizes[1 : len(flat) + 1] = flat.model.variables["size"] * (degrees + 1) * wanted
+    sizes[len(flat) + 1 :] = extra
+    return sizes.cumsum()

@@ -24,6 +24,7 @@ U = np.uint64  # An unsigned index needs no test for wrapping around, so loops v
 SHARED_SCALE, READY = MOST_BLOCK, MOST_BLOCK + 1
 
 _LINE = 8  # Floats in a line of the cache.
+_WORTH_ALIGNING = 1 << 13
 
 
 class Scratch(NamedTuple):
@@ -48,9 +49,10 @@ def space_for(room: int, tensors: int) -> Space:
     """Room for a tape's entries and its tensors' bounds. Each thread needs its own."""
     work, state = np.empty(room + _LINE), np.empty(READY + 1, np.int64)
     state[READY] = -1
-    aligned = work[-(work.__array_interface__["data"][0] >> 3) % _LINE :]
+    if room > _WORTH_ALIGNING:
+        work = work[-(work.ctypes.data >> 3) % _LINE :]
     ranges, loops = np.empty((tensors, 2), np.int64), np.empty((256, 4), np.int64)
-    return Space(aligned, ranges, state, loops, new_scratch())
+    return Space(work, ranges, state, loops, new_scratch())
 
 
 def new_scratch() -> Scratch:
