@@ -19,12 +19,6 @@ seeds = st.integers(0, 2**32 - 1)
 makers = st.sampled_from([random_network, random_markov])
 
 
-def replanning(net):
-    """Make a small network plan each query, as a large one does."""
-    vars(net.engine.planner).update(instant=None, universal=None)
-    return net
-
-
 def case(seed, make):
     rng = np.random.default_rng(seed)
     net = make(rng)
@@ -34,14 +28,13 @@ def case(seed, make):
 
 @settings(max_examples=300)
 @given(seeds, makers, st.booleans(), st.booleans())
-def test_marginals_and_evidence_match_brute_force(seed, make, replan, one_by_one):
+def test_marginals_and_evidence_match_brute_force(seed, make, once, one_by_one):
     _, net, evidence, joint = case(seed, make)
-    net = replanning(net) if replan else net
     if joint.sum() == 0:
         with pytest.raises(kw.ImpossibleEvidenceError):
-            net.query(evidence)
+            net.query(evidence, once=once)
         return
-    post = net.query(evidence)
+    post = net.query(evidence, once=once)
     if not one_by_one:
         exact = [name for name, finding in evidence.items() if isinstance(finding, int)]
         assert list(post.marginals()) == [name for name in net.variables if name not in exact]
@@ -106,7 +99,7 @@ def test_large_steps_match_einsum(seed):
         shape = tuple(map(len, scope))
         factors.append(kw.Factor(scope, rng.random(shape) * (rng.random(shape) > 0.1)))
     with patch("knotwork.inference.running._threads.LARGE_STEP", 1 << 12):
-        marginals = replanning(kw.MarkovNetwork(factors)).query().marginals()
+        marginals = kw.MarkovNetwork(factors).query(once=True).marginals()
     operands = [x for f in factors for x in (f.values, [variables.index(v) for v in f.variables])]
     for name, found in marginals.items():
         expected = np.einsum(*operands, [int(name[1])], optimize=("greedy", 1e8))

@@ -85,7 +85,7 @@ class JointDensity:
 
     def rvs(self, size: int = 1, random_state: Any = None) -> "pd.DataFrame":
         """A table of independent draws."""
-        from ._tables import sample
+        from .frames import sample
 
         posterior = self._posterior
         return sample(posterior._engine, self.variables, size, posterior.evidence, random_state, 1)

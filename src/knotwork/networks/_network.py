@@ -79,11 +79,11 @@ class Network:
 
         A Dask frame gives a lazy frame of probabilities, means and quantiles instead.
         """
-        from ..inference import _tables
+        from ..inference import frames
 
         if is_partitioned(table):
             return predict_lazily(self, table, targets, invalid)
-        return _tables.predict(self.engine, table, targets, invalid, n_jobs)
+        return frames.predict(self.engine, table, targets, invalid, n_jobs)
 
     def log_likelihood(
         self,
@@ -96,11 +96,11 @@ class Network:
 
         An impossible row gets minus infinity. A Dask frame gives a lazy series.
         """
-        from ..inference import _tables
+        from ..inference import frames
 
         if is_partitioned(table):
             return log_likelihood_lazily(self, table, invalid)
-        return _tables.log_likelihood(self.engine, table, invalid, n_jobs)
+        return frames.log_likelihood(self.engine, table, invalid, n_jobs)
 
     def impute(
         self,
@@ -112,17 +112,17 @@ class Network:
         n_jobs: int | None = -1,
     ) -> "pd.DataFrame":
         """The table with its gaps filled: each by its own mean or mode, or by one joint draw."""
-        from ..inference import _tables
+        from ..inference import frames
 
-        return _tables.impute(self.engine, table, method, seed, invalid, n_jobs)
+        return frames.impute(self.engine, table, method, seed, invalid, n_jobs)
 
     def sample(
         self, n: int, evidence: Evidence | None = None, seed: Any = 0, *, n_jobs: int | None = -1
     ) -> "pd.DataFrame":
         """`n` independent rows, drawn exactly from the posterior. `seed=None` gives fresh ones."""
-        from ..inference import _tables
+        from ..inference import frames
 
-        return _tables.sample(self.engine, [*self._variables.values()], n, evidence, seed, n_jobs)
+        return frames.sample(self.engine, [*self._variables.values()], n, evidence, seed, n_jobs)
 
     def sample_chunks(
         self, n: int, evidence: Evidence | None = None, seed: Any = 0, *, n_jobs: int | None = -1

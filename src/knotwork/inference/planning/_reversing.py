@@ -7,7 +7,7 @@ from .._layout import JOIN, MOST_BLOCK, STEP, SUM, TENSOR, Ints, Records, Tape
 
 _IN_CACHE = 1 << 20  # Entries. A block of rows is cut down to stay near this.
 _MOST_WORK = 1 << 19  # Entries of one row, above which rows run one at a time.
-_LEAST_BLOCK = 8
+_LEAST_BLOCK = 16
 _NO_HOST = -1
 
 

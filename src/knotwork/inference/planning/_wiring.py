@@ -20,11 +20,13 @@ from .._layout import (
     Model,
     Records,
     Selection,
+    record,
 )
 
 # Ordering moves work out of the rows as if there were no more than this. The tensors that they
 # share can be as many times larger than one row's.
 _LEAST_SHARERS, _MOST_SHARERS = 3, 32
+_LAST = 2  # The stage of the rows' wire, after both of a Request's.
 
 
 class Request(NamedTuple):
@@ -41,6 +43,24 @@ class Request(NamedTuple):
     reused: bool  # The plan will run again, so even for one row it sets apart what cannot change.
 
 
+class _Wiring(NamedTuple):
+    """What has been wired so far. `local` is each hidden variable's wire in the problem in hand."""
+
+    leaves: Records
+    leg_starts: Ints
+    legs: Ints
+    strides: Ints
+    wires: Records
+    partners: Ints
+    densities: Floats
+    local: Ints
+    tallies: Records
+
+
+# `base` is the problem's first wire, and `rows` its wire for the rows, or -1.
+_TALLY = record("leaves legs wires base rows")
+
+
 @kernel
 def wire(
     model: Model, selection: Selection, request: Request
@@ -51,143 +71,152 @@ def wire(
     A stride is a step in the leaf's table or in its output. On a band, 1 marks the index.
     """
     starts = selection.starts
-    count = len(starts) - 1
-    axis_count = 0
-    for i in range(starts[0, 0], starts[count, 0]):
-        factor = model.factors[selection.factors[i]]
-        axis_count += factor.axis_stop - factor.axis_start
+    count, axis_count = len(starts) - 1, 0
+    for f in selection.factors[starts[0, 0] : starts[count, 0]]:
+        axis_count += model.factors[f].axis_stop - model.factors[f].axis_start
     variable_count = starts[count, 1] - starts[0, 1]
     extra = count + 2 * variable_count + len(request.probe_starts) + len(request.probes)
-    leaves = np.empty(starts[count, 0] - starts[0, 0] + axis_count + extra, LEAF)
-    leg_starts = np.empty(len(leaves) + 1, np.int64)
-    legs = np.empty(3 * axis_count + extra + len(leaves), np.int64)
-    strides, repeats = np.empty(len(legs), np.int64), np.empty(count)
-    wires = np.empty(variable_count + axis_count + count, WIRE)
-    sizes, stages = np.empty(len(wires)), np.empty(len(wires), np.int64)
-    partners, densities = np.empty(len(wires), np.int64), np.empty(len(wires))
+    most_leaves = starts[count, 0] - starts[0, 0] + axis_count + extra
+    most_legs, most_wires = (
+        3 * axis_count + extra + most_leaves,
+        variable_count + axis_count + count,
+    )
+    leaves, leg_starts = np.empty(most_leaves, LEAF), np.empty(most_leaves + 1, np.int64)
+    legs, strides = np.empty(most_legs, np.int64), np.empty(most_legs, np.int64)
+    wires, partners = np.empty(most_wires, WIRE), np.empty(most_wires, np.int64)
+    densities, sizes = np.empty(most_wires), np.empty(most_wires)
+    stages, repeats = np.empty(most_wires, np.int64), np.empty(count)
     wire_starts, leaf_starts = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    local = np.empty(len(model.variables), np.int64)
+    local, tallies = np.empty(len(model.variables), np.int64), np.empty(1, _TALLY)
+    wiring = _Wiring(leaves, leg_starts, legs, strides, wires, partners, densities, local, tallies)
+    tally = tallies[0]
+    tally.leaves = tally.legs = tally.wires = 0
     for v in range(len(local)):
         local[v] = -1
 
-    leaf = leg = used = 0
     for problem in range(count):
-        base = wire_starts[problem] = used
-        leaf_starts[problem] = leaf
+        tally.base = wire_starts[problem] = tally.wires
+        leaf_starts[problem] = tally.leaves
         hidden = selection.hidden[starts[problem, 1] : starts[problem + 1, 1]]
         rows, continuous = starts[problem + 1, 2] - starts[problem, 2], False
         for v in hidden:
-            local[v] = used - base
-            wires[used].size, wires[used].variable = model.variables[v].size, v
-            wires[used].degree, partners[used], densities[used] = 0, -1, 1.0
+            local[v] = _add_wire(wiring, model.variables[v].size, v, -1, 1.0)
             continuous |= model.variables[v].column >= 0
-            used += 1
         # With a wire for the rows on every leaf that they do not share, the cheapest order is also
         # the one that leaves them least to do.
-        row_wire = -1
-        if continuous and rows >= _LEAST_SHARERS:
-            row_wire = used - base
-            wires[used].size, wires[used].variable = 0, -1
-            wires[used].degree, partners[used], densities[used] = 0, -1, 1.0
-            used += 1
-        leaf = _begin(leaves, leg_starts, leaf, leg, ONE, 0, 1)
+        shared = continuous and rows >= _LEAST_SHARERS
+        tally.rows = _add_wire(wiring, 0, -1, -1, 1.0) if shared else -1
 
+        _add_leaf(wiring, ONE, 0, 1)
         for f in selection.factors[starts[problem, 0] : starts[problem + 1, 0]]:
-            factor, table, index = model.factors[f], leaves[leaf], used
-            leaf = _begin(leaves, leg_starts, leaf, leg, TABLE, f, 1)
-            table.start = factor.start
-            table.wanted = table.varies = request.counts
-            for a in range(factor.axis_start, factor.axis_stop):
-                axis = model.axes[a]
-                if local[axis.variable] >= 0:
-                    table.free |= 1 << (a - factor.axis_start)
-                    legs[leg] = used - base if axis.order else local[axis.variable]
-                    strides[leg] = axis.stride
-                    leg += 1
-                    if axis.order:
-                        wires[used].size, wires[used].variable = axis.size, -1 - axis.variable
-                        wires[used].degree = 0
-                        partners[used] = local[axis.variable]
-                        densities[used] = axis.order / axis.size
-                        used += 1
-                else:
-                    table.varies = 1
-            if table.varies and row_wire >= 0:
-                legs[leg] = row_wire
-                leg += 1
-            for a in range(factor.axis_start, factor.axis_stop if index < used else 0):
-                axis = model.axes[a]
-                if axis.order and local[axis.variable] >= 0:
-                    leaf = _begin(leaves, leg_starts, leaf, leg, BAND, a, axis.order)
-                    leaves[leaf - 1].start = axis.first
-                    leaves[leaf - 1].varies = request.changing[axis.variable]
-                    legs[leg], legs[leg + 1] = index - base, local[axis.variable]
-                    strides[leg], strides[leg + 1] = 1, 0
-                    wires[base + local[axis.variable]].degree += axis.order - 1
-                    leg += 2
-                    index += 1
-
+            _add_table(wiring, model.factors[f], f, model.axes, request.changing, request.counts)
         for v in hidden:
-            variable, own = model.variables[v], wires[base + local[v]]
-            if request.degrees[v] > own.degree:
-                terms = request.degrees[v] - own.degree + 1
-                leaf = _begin(leaves, leg_starts, leaf, leg, UNITY, v, terms)
-                legs[leg], strides[leg], own.degree = local[v], 1, request.degrees[v]
-                leg += 1
-            alone = variable.use_start == variable.use_stop
-            if variable.column >= 0 or request.weighted[v] or request.wanted[v] or alone:
-                leaf = _begin(leaves, leg_starts, leaf, leg, WEIGHTS, v, own.degree + 1)
-                leaves[leaf - 1].wanted = request.wanted[v]
-                leaves[leaf - 1].varies = request.changing[v]
-                legs[leg], strides[leg], legs[leg + 1] = local[v], 1, row_wire
-                leg += 1 + (request.wanted[v] and row_wire >= 0)  # Each row has its own belief.
-
+            _add_weights(wiring, model.variables[v], v, request)
         for probe in range(len(request.probe_starts) - 1):
-            leaf = _begin(leaves, leg_starts, leaf, leg, PROBE, probe, 1)
-            leaves[leaf - 1].wanted = stride = 1
-            for i in range(
-                request.probe_starts[probe + 1] - 1, request.probe_starts[probe] - 1, -1
-            ):
-                legs[leg], strides[leg] = local[request.probes[i]], stride
+            _add_leaf(wiring, PROBE, probe, 1).wanted = stride = 1
+            first, stop = request.probe_starts[probe], request.probe_starts[probe + 1]
+            for i in range(stop - 1, first - 1, -1):
+                _add_leg(wiring, local[request.probes[i]], stride)
                 stride *= model.variables[request.probes[i]].size
-                leg += 1
 
         for v in hidden:
             local[v] = -1
-        for t in range(leaf_starts[problem], leaf if rows == 1 and not request.reused else 0):
-            leaves[t].varies = 1  # Sharing would save nothing, and take more memory.
-        for w in range(base, used):
+        if rows == 1 and not request.reused:  # Sharing would save nothing, and take more memory.
+            for t in range(leaf_starts[problem], tally.leaves):
+                leaves[t].varies = 1
+        for w in range(tally.base, tally.wires):
             # A tensor seldom holds the terms of more than one or two of a variable's bases.
             sizes[w] = wires[w].size * min(wires[w].degree // 2 + 1, 3)
             stages[w] = request.stages[wires[w].variable] if wires[w].variable >= 0 else 0
-        repeats[problem] = rows
-        if row_wire >= 0:
-            sizes[base + row_wire], stages[base + row_wire] = min(rows, _MOST_SHARERS), 2
-            repeats[problem] /= sizes[base + row_wire]
+        sharers = min(rows, _MOST_SHARERS) if shared else 1
+        repeats[problem] = rows / sharers
+        if shared:
+            sizes[tally.base + tally.rows], stages[tally.base + tally.rows] = sharers, _LAST
+
+    leaf, leg, used = tally.leaves, tally.legs, tally.wires
     wire_starts[count], leaf_starts[count], leg_starts[leaf] = used, leaf, leg
     return (
-        wire_starts,
-        leaf_starts,
-        leg_starts[: leaf + 1],
-        legs[:leg],
-        sizes[:used],
-        stages[:used],
-        partners[:used],
-        densities[:used],
-        leaves[:leaf],
-        wires[:used],
-        strides[:leg],
-        repeats,
-    )
+        wire_starts, leaf_starts, leg_starts[: leaf + 1], legs[:leg], sizes[:used], stages[:used],
+        partners[:used], densities[:used], leaves[:leaf], wires[:used], strides[:leg], repeats,
+    )  # fmt: skip
 
 
 @subroutine
-def _begin(
-    leaves: Records, leg_starts: Ints, number: int, leg: int, kind: int, source: int, terms: int
-) -> int:
-    leaf = leaves[number]
-    leaf.kind, leaf.source, leaf.terms = kind, source, terms
+def _add_table(
+    wiring: _Wiring, factor: Records, number: int, axes: Records, changing: Flags, wanted: bool
+) -> None:
+    """A table over its hidden axes, and for each continuous one a band to its variable."""
+    tally, table = wiring.tallies[0], _add_leaf(wiring, TABLE, number, 1)
+    table.start, table.wanted, table.varies = factor.start, wanted, wanted
+    index = tally.wires - tally.base
+    for a in range(factor.axis_start, factor.axis_stop):
+        axis = axes[a]
+        own = wiring.local[axis.variable]
+        if own < 0:
+            table.varies = 1
+            continue
+        table.free |= 1 << (a - factor.axis_start)
+        if axis.order:
+            own = _add_wire(wiring, axis.size, -1 - axis.variable, own, axis.order / axis.size)
+        _add_leg(wiring, own, axis.stride)
+    if table.varies and tally.rows >= 0:
+        _add_leg(wiring, tally.rows, 0)
+
+    for a in range(factor.axis_start, factor.axis_stop):
+        axis = axes[a]
+        own = wiring.local[axis.variable]
+        if axis.order and own >= 0:
+            band = _add_leaf(wiring, BAND, a, axis.order)
+            band.start, band.varies = axis.first, changing[axis.variable]
+            _add_leg(wiring, index, 1)
+            _add_leg(wiring, own, 0)
+            wiring.wires[tally.base + own].degree += axis.order - 1
+            index += 1
+
+
+@subroutine
+def _add_weights(wiring: _Wiring, variable: Records, v: int, request: Request) -> None:
+    """A variable's weights, if anything needs them, once its degree is as high as was asked."""
+    tally, place = wiring.tallies[0], wiring.local[v]
+    own = wiring.wires[tally.base + place]
+    if request.degrees[v] > own.degree:
+        _add_leaf(wiring, UNITY, v, request.degrees[v] - own.degree + 1)
+        _add_leg(wiring, place, 1)
+        own.degree = request.degrees[v]
+    alone = variable.use_start == variable.use_stop
+    if variable.column >= 0 or request.weighted[v] or request.wanted[v] or alone:
+        weights = _add_leaf(wiring, WEIGHTS, v, own.degree + 1)
+        weights.wanted, weights.varies = request.wanted[v], request.changing[v]
+        _add_leg(wiring, place, 1)
+        if weights.wanted and tally.rows >= 0:  # Each row has its own belief.
+            _add_leg(wiring, tally.rows, 0)
+
+
+@subroutine
+def _add_wire(wiring: _Wiring, size: int, variable: int, partner: int, density: float) -> int:
+    """Returns the wire's number within its problem."""
+    tally = wiring.tallies[0]
+    new = wiring.wires[tally.wires]
+    new.size, new.variable, new.degree = size, variable, 0
+    wiring.partners[tally.wires], wiring.densities[tally.wires] = partner, density
+    tally.wires += 1
+    return tally.wires - 1 - tally.base  # type: ignore[no-any-return]
+
+
+@subroutine
+def _add_leaf(wiring: _Wiring, kind: int, source: int, terms: int) -> Records:
+    """Begin a leaf. Its legs are those that are added next."""
+    tally = wiring.tallies[0]
+    leaf = wiring.leaves[tally.leaves]
+    leaf.kind, leaf.source, leaf.terms, leaf.belief = kind, source, terms, -1
     leaf.start = leaf.free = leaf.wanted = leaf.varies = 0
-    leaf.belief = -1
-    leg_starts[number] = leg
-    return number + 1
+    wiring.leg_starts[tally.leaves] = tally.legs
+    tally.leaves += 1
+    return leaf
+
+
+@subroutine
+def _add_leg(wiring: _Wiring, to: int, stride: int) -> None:
+    tally = wiring.tallies[0]
+    wiring.legs[tally.legs], wiring.strides[tally.legs] = to, stride
+    tally.legs += 1

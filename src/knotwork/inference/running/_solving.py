@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compiling import inner_kernel, subroutine
 from .._layout import PROBE, TABLE, Floats, Given, Ints, Model, Tape
-from ._loading import cut_table
+from ._cutting import cut_table
 from ._scaling import RANGE, balance
 from ._space import DONE, UNDERFLOW, Space, U, place
 from ._stepping import add_log_evidence, load_leaves, take_steps

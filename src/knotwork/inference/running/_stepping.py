@@ -19,7 +19,8 @@ from .._layout import (
     Tape,
 )
 from ._contracting import add_listed, contract
-from ._loading import cut_table, load_band, load_polynomial, load_states
+from ._cutting import cut_table
+from ._loading import load_band, load_polynomial, load_states
 from ._scaling import LEAST_EXPONENT, RANGE, balance
 from ._space import DONE, READY, SHARED_SCALE, UNDERFLOW, Space, U, place
 

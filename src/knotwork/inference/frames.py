@@ -1,4 +1,7 @@
-"""Questions about whole tables: frames in, frames and batches of distributions out."""
+"""Questions about whole tables: frames in, frames and batches of distributions out.
+
+Importing this imports pandas, which is why the package does not.
+"""
 
 import itertools
 from collections.abc import Iterable, Sequence
