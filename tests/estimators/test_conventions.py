@@ -106,6 +106,8 @@ def test_bad_cells_are_named(model):
     X, y = everyday(model)
     with pytest.raises(KnotworkError, match="has no target"):
         clone(model).fit(X, y.where(y > 50))
+    with pytest.raises(KnotworkError, match="has no target"):
+        clone(model).fit(X, ["", *y[1:]])
     with pytest.raises(KnotworkError, match="'cheap' is not a finite number"):
         clone(model).fit(X, ["cheap"] * len(X))
     with pytest.raises(KnotworkError, match="column 'size'"):

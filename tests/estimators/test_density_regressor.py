@@ -103,6 +103,7 @@ def test_a_regressor_that_accepts_gaps_gets_them():
 def test_tiny_tables_and_constants(rows):
     X = np.arange(rows, dtype=float)[:, None]
     assert_allclose(DensityRegressor().fit(X, np.full(rows, 7.0)).predict(X), 7.0, rtol=1e-6)
+    assert (DensityRegressor().fit(X, np.zeros(rows)).predict_interval(X) == 0).all()
     for features in (X, X * 0):
         density = DensityRegressor().fit(features, X[:, 0]).predict_density(X)
         assert np.isfinite(density.logpdf(X[:, 0])).all()

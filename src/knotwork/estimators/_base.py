@@ -42,9 +42,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         target = pd.Series(column_or_1d(y, warn=True), name=name)
         check_consistent_length(frame, target)
         target.index = frame.index
-        if target.hasnans:
+        if (blank := target.isna() | target.isin([""])).any():
             raise KnotworkError(
-                f"{row_name(frame, int(target.isna().argmax()))} has no target: y contains NaN. "
+                f"{row_name(frame, int(blank.argmax()))} has no target: y contains NaN or a blank. "
                 "Leave such rows out."
             )
         if len(frame) < 2:

@@ -45,7 +45,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):  # type: ignore[misc
     classes_ : array
         The labels, in the order of `predict_proba`.
     weights_ : array
-        The power of each feature in `selected_`.
+        The power of each feature in `selected_`. They are all 1 without calibration.
 
     Examples
     --------

@@ -45,9 +45,9 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
 def _heaps(target: Floats) -> list[tuple[int, float, float]]:
     """The side, the value and the reach of a least or greatest value that many rows share."""
-    reach = 0.01 * float(np.subtract(*np.quantile(np.unique(target), [0.75, 0.25])))
+    reach = 0.01 * float(np.subtract(*np.quantile(np.unique(target), [0.75, 0.25]))) or np.inf
     return [
         (side, float(end), reach)
         for side, end in enumerate((target.min(), target.max()))
-        if np.sum(target == end) > max(0.03 * len(target), 2)
+        if np.sum(target == end) >= min(max(0.03 * len(target), 3), len(target))
     ]

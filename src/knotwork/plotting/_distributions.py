@@ -8,8 +8,18 @@ import numpy as np
 from ..errors import KnotworkError
 from ..factors import Categorical, Density
 from ._curves import Floats, outline, span
-from ._style import BELIEF, MUTED, SHADES, chart, colours, label_rows, legend, rows_height
-from ._text import LITERAL, fitted, percent
+from ._style import (
+    BELIEF,
+    LONGEST_LABEL,
+    MUTED,
+    SHADES,
+    chart,
+    colours,
+    label_rows,
+    legend,
+    rows_height,
+)
+from ._text import LITERAL, fitted, percent, text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,10 +33,13 @@ def plot_categorical(distribution: Categorical, ax: "Axes | None" = None) -> "Ax
     variable, probabilities = distribution.variable, distribution.probabilities
     if probabilities.ndim > 1:
         return plot_shares(distribution, "row", range(len(probabilities)), ax)
-    ax = chart(ax, "probability", variable.name, rows_height(len(variable)))
+    widest = min(max(text_width(str(state), 1) for state in variable.states), LONGEST_LABEL)
+    ax = chart(ax, "probability", variable.name, rows_height(len(variable)), left=widest + 0.5)
     if len(variable) <= _MOST_BARS:
         bars = ax.barh(range(len(variable)), probabilities, height=0.7, color=BELIEF)
         ax.bar_label(bars, list(map(percent, probabilities)), padding=4, color=MUTED, **LITERAL)
+        ax.set_xticks([])  # Each bar has its own figure.
+        ax.spines["bottom"].set_visible(False)
     else:
         edges = np.arange(len(variable) + 1) - 0.5
         ax.stairs(probabilities, edges, orientation="horizontal", fill=True, color=BELIEF)

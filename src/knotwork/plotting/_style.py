@@ -12,7 +12,9 @@ INK, MUTED, ARC, BORDER = "#1b2433", "#667085", "#8792a6", "#cfd6e2"
 BELIEF, PRIOR = "#2f6fde", "#dde3ec"
 OBSERVED, OBSERVED_FILL = "#d9730d", "#fff6ea"
 SHADES = "Blues"
+LONGEST_LABEL = 18  # In widths of a letter.
 
+_WIDTH = 6.4  # Inches.
 _SERIES = (BELIEF, OBSERVED, "#12946f", "#b8479b", "#6f58d9", "#c9a400", "#3aa6c9", "#7a8699")
 
 
@@ -25,12 +27,23 @@ def colours(count: int) -> list[Any]:
     return [colormaps["viridis"](0.92 * place / (count - 1)) for place in range(count)]
 
 
-def chart(ax: "Axes | None", x: str, y: str = "", height: float = 3.6) -> "Axes":
-    """`ax`, or new axes that are `height` inches tall, with these labels."""
+def chart(
+    ax: "Axes | None", x: str, y: str = "", height: float = 3.6, left: float | None = None
+) -> "Axes":
+    """`ax`, or new axes that are `height` inches tall, with these labels.
+
+    Finding the margins takes Matplotlib as long as drawing. A chart with nothing beside it but
+    labels can say how many letters' widths they need on the `left`.
+    """
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.figure(figsize=(6.4, height), layout="constrained").add_subplot()
+        figure = plt.figure(figsize=(_WIDTH, height), layout=None if left else "constrained")
+        if left:
+            em = plt.rcParams["font.size"] / 72
+            margins = min((left + 3) * em / _WIDTH, 0.7), min(3.6 * em / height, 0.5)
+            figure.subplots_adjust(*margins, right=0.97, top=1 - min(2.4 * em / height, 0.3))
+        ax = figure.add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_xlabel(fitted(x, 40), **LITERAL)
     ax.set_ylabel(fitted(y, 40), **LITERAL)
@@ -50,13 +63,13 @@ def legend(ax: "Axes", title: str, handles: Sequence[Any], labels: Sequence[obje
     for text, label in zip(
         [box.get_title(), *box.get_texts()], [title, *labels[::step]], strict=True
     ):
-        text.set(text=fitted(label, 18), **LITERAL)
+        text.set(text=fitted(label, LONGEST_LABEL), **LITERAL)
 
 
 def label_rows(ax: "Axes", labels: Sequence[object]) -> None:
     """Name the rows 0, 1, ... from the top down. Of many rows, only some are named."""
     rows = range(0, len(labels), -(-len(labels) // 40))
-    ax.set_yticks(rows, [fitted(labels[row], 18) for row in rows], **LITERAL)
+    ax.set_yticks(rows, [fitted(labels[row], LONGEST_LABEL) for row in rows], **LITERAL)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 
