@@ -16,7 +16,7 @@ from ._marginal import Marginal
 from ._regression import Features, design
 from ._trend import Trend
 
-_PRICE, _PRICED_CELLS = 0.075, 50_000
+_PRICE, _PRICED_CELLS = 0.1, 50_000
 _STEP = 1.15  # From one count of intervals that is tried to the next.
 _NEGLIGIBLE = 5e-4  # Nats a row.
 _MOST_ROWS = 2000  # Enough to find how steep a trend is.
