@@ -155,7 +155,8 @@ def test_the_report_tests_on_held_out_rows():
     assert (result.rows, result.held_out_rows, result.skipped) == (1500, 300, {"site": "constant"})
     assert result.log_likelihood > result.baseline_log_likelihood + 1
     columns = result.columns
-    np.testing.assert_allclose(columns["actual"], columns["claimed"], atol=0.06)
+    np.testing.assert_allclose(columns["actual"], columns["claimed"], atol=result.margin)
+    assert result.margin == pytest.approx(2 * stats.binom(300, 0.5).std() / 300)
     assert columns.loc["high", "actual"] > columns.loc["high", "baseline actual"] + 0.2
     for part in ("'site' (constant)", "discrete, 2 states", "-> ", f"{result.log_likelihood:.3f}"):
         assert part in str(result)
@@ -180,7 +181,8 @@ def test_a_column_with_two_values_survives_resampling():
     assert len(arc_confidence(table, continuous="rare", runs=6)) <= 1
 
 
-def test_the_scale_of_relative_weights_does_not_matter():
+@pytest.mark.parametrize("scale", [1 / 3000, 1e19])
+def test_the_scale_of_relative_weights_does_not_matter(scale):
     table = collider().sample(3000, seed=0)
-    net = kw.learn(table, weights=np.full(3000, 1 / 3000), smoothing=0)
+    net = kw.learn(table, weights=np.full(3000, scale), smoothing=0)
     assert pairs(net.arcs) == pairs(kw.learn(table).arcs) >= pairs(collider().arcs)

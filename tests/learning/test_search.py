@@ -83,7 +83,7 @@ def test_count_scores_match_plain_counting(seed, parents, kind, states, rows):
 class RandomScores:
     """Any score at all for each family, which makes climbs long and full of reversals."""
 
-    noise = 1e-6
+    noise, cheap = 1e-6, True
 
     def __init__(self, random, count):
         self.table = random.normal(size=(count, 1 << count))

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ..tables import as_frame, infer_variables
-from ..variables import Named, names_of
+from ..variables import Named, Variable, names_of
 from ._learner import BUDGET, Learner
 from ._parameters import check_sizes
 from ._training import Training
@@ -108,21 +109,11 @@ def prepared(table: Any, **given: Any) -> Task:
     if isinstance(settings["weights"], str):
         frame = frame.drop(columns=settings["weights"])
     options.check_names(list(frame.columns))
-    declared = {"continuous": continuous, "bounds": settings["bounds"]}
-    typed = infer_variables(frame, discrete=discrete, **declared)
     in_arcs = {name for arc in [*(arcs or ()), *require] for name in arc}
-    if kept := [
-        name for name, why in typed.skipped.items() if why == "constant" and name in in_arcs
-    ]:
-        typed = infer_variables(frame, discrete=[*discrete, *kept], **declared)
-    if not typed.variables:
-        raise KnotworkError(
-            f"The table has no column to learn from. Left out: {reasons(typed.skipped) or 'none'}."
-        )
-
+    variables, skipped = _variables(frame, discrete, continuous, settings["bounds"], in_arcs)
     constraints = checked_constraints(
-        list(typed.variables),
-        typed.skipped,
+        list(variables),
+        skipped,
         arcs=arcs,
         require=require,
         forbid=forbid,
@@ -130,11 +121,27 @@ def prepared(table: Any, **given: Any) -> Task:
         max_parents=settings["max_parents"],
     )
     check_sizes(
-        [typed.variables[name] for name in (*parents, child)]
+        [variables[name] for name in (*parents, child)]
         for child, parents in constraints.given.items()
     )
-    training = Training.of(frame, typed.variables.values(), weights)
+    training = Training.of(frame, variables.values(), weights)
     learner = Learner(
         constraints, options, settings["budget"], settings["seed"], settings["n_jobs"]
     )
-    return Task(training, learner, typed.skipped)
+    return Task(training, learner, skipped)
+
+
+def _variables(
+    frame: Any, discrete: list[str], continuous: list[str], bounds: Any, in_arcs: set[str]
+) -> tuple[dict[str, Variable], dict[str, str]]:
+    """The columns' variables, and why any are left out. A constant stays if an arc needs it."""
+    infer = partial(infer_variables, frame, continuous=continuous, bounds=bounds)
+    typed = infer(discrete=discrete)
+    constants = {name for name, reason in typed.skipped.items() if reason == "constant"}
+    if constants & in_arcs:
+        typed = infer(discrete=[*discrete, *sorted(constants & in_arcs)])
+    if not typed.variables:
+        raise KnotworkError(
+            f"The table has no column to learn from. Left out: {reasons(typed.skipped) or 'none'}."
+        )
+    return typed.variables, typed.skipped

@@ -34,7 +34,8 @@ class Report:
     The log-likelihoods are means per held-out row, and the baseline is a network with no arcs.
     `columns` has each variable's type, share of missing cells and calibration when it is predicted
     from the rest of its row: how often the answer `claimed` it would be right, and its `actual`
-    share. The answer is the likeliest state, or the central 90% interval.
+    share. The answer is the likeliest state, or the central 90% interval. Chance alone can part
+    the two by up to `margin`.
     """
 
     network: BayesianNetwork
@@ -44,6 +45,7 @@ class Report:
     log_likelihood: float
     baseline_log_likelihood: float
     columns: pd.DataFrame
+    margin: float
 
     def __repr__(self) -> str:
         families = [
@@ -76,7 +78,6 @@ class Report:
     def _verdict(self) -> list[str]:
         if not self.held_out_rows:
             return ["There are too few rows to hold any out, so the network has not been tested."]
-        margin = max(self.held_out_rows**-0.5, 0.01)  # Two standard errors of a share near a half.
         return [
             f"Held-out log-likelihood per row, on {self.held_out_rows:,} rows (higher is better):\n"
             f"  this network {self.log_likelihood:10.3f}\n"
@@ -84,7 +85,7 @@ class Report:
             _wrapped(
                 "Calibration: each held-out cell was predicted from the rest of its row, by its "
                 f"likeliest state or a {_COVERAGE:.0%} interval. A calibrated network is right as "
-                f"often as it claims, give or take up to {margin:.0%} by chance on so many rows."
+                f"often as it claims, give or take up to {max(self.margin, 0.01):.0%} by chance."
             ),
         ]
 
@@ -109,7 +110,7 @@ def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
         },
         index=pd.Index(training.variables, name="variable"),
     )
-    untested = Report(network, task.skipped, training.rows, 0, np.nan, np.nan, columns)
+    untested = Report(network, task.skipped, training.rows, 0, np.nan, np.nan, columns, np.nan)
 
     share = min(held_out, _MOST_HELD_OUT / training.rows)
     train, test = training.split(1 - share, np.random.default_rng(learner.seed))
@@ -121,7 +122,11 @@ def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
     )
     columns[list(_FIGURES)] = np.hstack([own_figures, baseline_figures])
     return replace(
-        untested, held_out_rows=test.rows, log_likelihood=ours, baseline_log_likelihood=baseline
+        untested,
+        held_out_rows=test.rows,
+        log_likelihood=ours,
+        baseline_log_likelihood=baseline,
+        margin=test.with_effective_weights().total ** -0.5,  # Two standard errors of a half.
     )
 
 

@@ -14,6 +14,8 @@ from ..variables import Continuous, Discrete, Variable, gaps_in
 
 Columns = dict[str, NDArray[Any]]
 
+_MOST_CASES = 2.0**53  # From here on every float is a whole number.
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -59,10 +61,12 @@ class Training:
         """Whether any variable is continuous."""
         return any(isinstance(variable, Continuous) for variable in self.variables.values())
 
-    @property
+    @cached_property
     def has_counts(self) -> bool:
         """Whether each row stands for a whole number of cases."""
-        return self.weights is not None and bool((self.weights % 1 == 0).all())
+        if self.weights is None or self.total >= _MOST_CASES:
+            return False
+        return bool((self.weights == self.weights.round()).all())
 
     @property
     def has_empty_column(self) -> bool:

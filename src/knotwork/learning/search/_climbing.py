@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _moves
 from ._budget import Budget
@@ -48,11 +49,8 @@ class Climber:
         self._state = state = np.zeros(1, _moves.STATE)
         state["used"], state["noise"] = count, scores.noise
         # Views, since picking a field by name takes longer than most calls of the kernel.
-        self._records, self._used, self._scored = (
-            variables["family"],
-            state["used"],
-            state["scored"],
-        )
+        self._records = variables["family"]
+        self._used, self._scored = state["used"], state["scored"]
         self._no_bans = [(child, ANYBODY, NOBODY) for child in range(count)]
         self._widened: set[int] = set()
         # The graph as it was after the last attempt: each variable's record, parents and children.
@@ -111,18 +109,30 @@ class Climber:
 
     def _attempt(self, bans: list[Ban]) -> int:
         """Climb under bans and then without. Gives the variables that are near an improvement."""
-        rows, unasked = np.array(bans), 0 if self._budget else sys.maxsize
-        leave = unasked
+        rows, budget = np.array(bans), self._budget
+        # Where scores cost less than the budget's checks, first try checking only the outcome.
+        asking = budget is not None and not self._scores.cheap
+        outcome = self._run(rows, asking)
+        if outcome == _moves.UNCHANGED:
+            return 0
+        if budget and not asking and not budget.allows(self.parents, self._present_parents()):
+            self._variables["family"] = self._variables["before"] = self._taken_up
+            outcome = self._run(rows, asking=True)
+        near = self._take_up_changes()
+        return near if outcome == _moves.BETTER else 0
+
+    def _run(self, bans: NDArray[np.int64], asking: bool) -> int:
+        """Serve the kernel until its attempt ends. If `asking`, the budget rules on each arc."""
+        leave = unasked = 0 if asking else sys.maxsize
         while True:
-            outcome = _moves.attempt(self._families, self._variables, self._state, rows, leave)
-            leave = unasked
+            outcome = _moves.attempt(self._families, self._variables, self._state, bans, leave)
             if outcome == _moves.NEEDS_SCORES:
                 self._score_new_families()
+                leave = unasked
             elif outcome == _moves.NEEDS_LEAVE:
                 leave = self._ask_the_budget()
             else:
-                near = 0 if outcome == _moves.UNCHANGED else self._take_up_changes()
-                return near if outcome == _moves.BETTER else 0
+                return outcome
 
     def _score_new_families(self) -> None:
         used = self._used.item()
@@ -137,9 +147,7 @@ class Climber:
         """Whether the move in hand may be made. If not, the climb is told to pass it over."""
         assert self._budget
         child, base, added = self._state[["child", "base", "added"]].item()
-        before = list(self.parents)
-        for changed, record in self._changes():
-            before[changed] = parents_in(self._families[record])
+        before = self._present_parents()
         after = list(before)
         after[child] = parents_in(self._families[base]) | 1 << added
         after[added] &= ~(1 << child)
@@ -147,6 +155,12 @@ class Climber:
             return 1
         self._variables["refused"][child] = self._variables["promise"][child]
         return 0
+
+    def _present_parents(self) -> list[int]:
+        parents = list(self.parents)
+        for child, record in self._changes():
+            parents[child] = parents_in(self._families[record])
+        return parents
 
     def _take_up_changes(self) -> int:
         """Bring `parents` up to date. Gives the changed children, and their old and new parents."""

@@ -19,6 +19,9 @@ COLUMN = np.dtype(
     [
         ("size", np.int64),
         ("first_mark", np.int64),  # Its first state's row in `marks`. Negative if it has none.
+        ("commonest", np.int64),  # The state that most rows have.
+        ("rare_start", np.int64),  # Where `rare_rows` lists those that have another.
+        ("rare_end", np.int64),
         ("most_parents", np.int64),
         ("charged", np.float64),  # The size that its parameters are priced by.
         ("extent", np.float64),  # The size that the budget counts.
@@ -39,6 +42,7 @@ def score_families(
     largest: float,
     columns: NDArray[Any],
     codes: Codes,
+    rare_rows: Codes,
     weights: Floats,
     marks: Bits,
     n_log_n: Floats,
@@ -72,7 +76,10 @@ def score_families(
             _mask_cells(family, columns, marks, size, masks, totals)
         else:
             _number_cells(family, columns, codes, cell_of_row)
-            _count_rows(cell_of_row, cell_of_row, weights, 0, size, totals)
+            for cell in range(size):
+                totals[cell] = 0.0
+            for row in range(len(weights)):
+                totals[np.uint32(cell_of_row[row])] += weights[row]
         numbered = not marked
         likelihood = _likelihood(totals, size, child.size, n_log_n)
         family.score = likelihood - cost - arc_price * family.count
@@ -86,8 +93,9 @@ def score_families(
             tried = dearer < -likelihood and extent * column.extent <= largest
             for at in range(family.count):
                 tried &= family.parents[at] != added
-            if family.grown_from and family.count > 1:  # Large families take most of the time.
-                tried &= _helps(families[family.grown_from], added)
+                # Large families take most of the time, so they try only what helped smaller ones.
+                if tried and family.count > 1 and 0 < family.without[at] < first:
+                    tried = _helps(families[family.without[at]], added)
             if not tried or size * column.size > len(counts):
                 continue
             if marked and column.first_mark >= 0 and size * (column.size - 1) <= MOST_MASKS:
@@ -96,7 +104,9 @@ def score_families(
                 if not numbered:
                     _number_cells(family, columns, codes, cell_of_row)
                     numbered = True
-                _count_rows(cell_of_row, codes[added], weights, size, size * column.size, counts)
+                _count_rows(
+                    cell_of_row, codes[added], rare_rows, weights, column, size, totals, counts
+                )
             gain = _likelihood(counts, size * column.size, child.size, n_log_n) - likelihood
             _offer(family, added, gain - dearer)
 
@@ -158,12 +168,26 @@ def _number_cells(family: Any, columns: NDArray[Any], codes: Codes, out: Codes) 
 
 @subroutine
 def _count_rows(
-    cell_of_row: Codes, states: Codes, weights: Floats, stride: int, size: int, out: Floats
+    cell_of_row: Codes,
+    states: Codes,
+    rare_rows: Codes,
+    weights: Floats,
+    column: Any,
+    cells: int,
+    totals: Floats,
+    out: Floats,
 ) -> None:
-    for cell in range(size):
+    """Split each cell by a column's states. The commonest has the rows that the others leave."""
+    for cell in range(cells * column.size):
         out[cell] = 0.0
-    for row in range(len(weights)):
-        out[np.uint64(states[row] * stride + cell_of_row[row])] += weights[row]
+    for at in range(np.uint64(column.rare_start), np.uint64(column.rare_end)):
+        row = np.uint32(rare_rows[at])
+        out[np.uint64(states[row] * cells + cell_of_row[row])] += weights[row]
+    for cell in range(cells):
+        rest = totals[cell]
+        for state in range(column.size if rest else 0):
+            rest -= out[state * cells + cell]
+        out[column.commonest * cells + cell] = max(rest, 0.0)  # Fractions may round below it.
 
 
 @subroutine

@@ -30,6 +30,8 @@ class CountScores:
     shortlist of parents: the columns most closely tied to it, and those that `widen` has found.
     """
 
+    cheap = True
+
     def __init__(
         self,
         training: Training,
@@ -40,20 +42,19 @@ class CountScores:
         surcharges: Floats,
         n_jobs: int | None,
     ):
-        codes, states = _renumbered(list(training.columns.values()))
+        columns, codes, rare_rows = _described(list(training.columns.values()))
+        columns["extent"], columns["most_parents"] = extents, constraints.most
+        states = columns["size"]
+        columns["charged"] = surcharges * states
         # Only rows that weigh the same can be counted by their bits.
         marked = states * (states <= _MOST_MARKED_STATES) * (training.weights is None)
-        columns = np.zeros(len(codes), COLUMN)
-        columns["size"], columns["extent"] = states, extents
-        columns["charged"] = surcharges * states
-        columns["most_parents"] = constraints.most
         columns["first_mark"] = np.where(marked, marked.cumsum() - marked, -1)
         weights = np.ones(training.rows) if training.weights is None else training.weights
         whole_numbers = training.weights is None or training.has_counts
         n = np.arange(min(training.total + 1, _LARGEST_LOOK_UP) * whole_numbers, dtype=np.float64)
         n_log_n = n * np.log(np.maximum(n, 1))
         self._table = _Table(
-            (columns, codes, weights, _marks(codes, marked), n_log_n, price, arc_price),
+            (columns, codes, rare_rows, weights, _marks(codes, marked), n_log_n, price, arc_price),
             training.rows,
             # The price of a family with far more cells than rows is beyond what it could gain.
             int(min(64 * training.total + 4096, _LARGEST_COUNTS)),
@@ -110,7 +111,7 @@ class CountScores:
 class _Table:
     """The rows and prices as the kernel takes them, to be sent to any worker."""
 
-    arguments: tuple[NDArray[Any], Codes, Floats, Bits, Floats, float, float]
+    arguments: tuple[NDArray[Any], Codes, Codes, Floats, Bits, Floats, float, float]
     rows: int
     most_counts: int
 
@@ -121,20 +122,26 @@ class _Table:
 
     def scored(self, families: Families, candidates: Flags, largest: float) -> Families:
         families = families.copy()
-        families["grown_from"] = 0
         score_families(families, 0, candidates, largest, *self.arguments, *self.scratch())
         return families
 
 
-def _renumbered(columns: Sequence[Codes]) -> tuple[Codes, NDArray[np.int64]]:
-    """The columns as one array, without the states that no row has, and how many are left."""
-    codes, states = np.array(columns, np.int32), []
+def _described(originals: Sequence[Codes]) -> tuple[NDArray[Any], Codes, Codes]:
+    """A record of each column, the codes without states that no row has, and the rare rows."""
+    codes, sizes, commonest, rare_rows = np.array(originals, np.int32), [], [], []
     for column in codes:
         tally = np.bincount(column)
-        states.append(np.count_nonzero(tally))
-        if states[-1] < len(tally):
+        if np.count_nonzero(tally) < len(tally):
             column[:] = ((tally > 0).cumsum() - 1)[column]
-    return codes, np.array(states)
+            tally = tally[tally > 0]
+        sizes.append(len(tally))
+        commonest.append(int(tally.argmax()))
+        rare_rows.append((column != commonest[-1]).nonzero()[0].astype(np.int32))
+    ends = np.cumsum([0, *map(len, rare_rows)])
+    columns = np.zeros(len(codes), COLUMN)
+    columns["size"], columns["commonest"] = sizes, commonest
+    columns["rare_start"], columns["rare_end"] = ends[:-1], ends[1:]
+    return columns, codes, np.concatenate(rare_rows)
 
 
 def _words(rows: int) -> int:

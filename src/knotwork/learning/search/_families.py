@@ -18,7 +18,6 @@ FAMILY = np.dtype(
         ("child", np.int64),
         ("count", np.int64),
         ("parents", np.int64, MOST_PARENTS),  # The first `count` of these.
-        ("grown_from", np.int64),  # An earlier record with one parent fewer, or 0.
         # The answer. An offer is a column that could be one more parent; the best comes first.
         ("score", np.float64),
         ("offers", np.int64),
@@ -38,6 +37,9 @@ class Scores(Protocol):
 
     noise: float
     """Smaller gains are rounding: equivalent graphs have equal scores."""
+
+    cheap: bool
+    """Whether scoring a family takes less time than finding a graph's cost."""
 
     def fill(self, families: Families, first: int, largest: float) -> None:
         """Score the families from `first` on. No offer may give one more than `largest` entries."""

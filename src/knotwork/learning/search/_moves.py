@@ -189,7 +189,7 @@ def _record(
     while found >= 0 and families[found].key != new.key:
         found = families[found].previous
     if found < 0:
-        new.previous, new.grown_from = variable.latest, base * (added != NOBODY)
+        new.previous = variable.latest
         found = variable.latest = state.used
         state.used += 1
     return int(found)

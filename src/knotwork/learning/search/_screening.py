@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ...memory import require_memory
 from ...variables import Discrete
 from .._training import Training
 
@@ -16,7 +17,7 @@ def rough_ties(training: Training) -> NDArray[np.float64]:
 
     Continuous columns are cut at quantiles. A column with many states is not measured: it is NaN.
     """
-    training = training.taken(np.arange(0, training.rows, -(-training.rows // _MOST_ROWS)))
+    training = training.at_most(_MOST_ROWS, np.random.default_rng(0))
     weights = np.ones(training.rows) if training.weights is None else training.weights
     bins = int(np.clip((training.total / _ROWS_PER_CELL) ** 0.5, _FEWEST_BINS, _MOST_BINS))
     indicators, unmeasured = [], []
@@ -31,6 +32,8 @@ def rough_ties(training: Training) -> NDArray[np.float64]:
 
     sizes = np.array([len(rows) for rows in indicators])
     starts = sizes.cumsum() - sizes
+    width = int(sizes.sum())
+    require_memory(4.0 * width * (width + 2 * training.rows), f"Pairing {len(sizes):,} columns")
     marks = np.concatenate(indicators, dtype=np.float32) * np.sqrt(weights, dtype=np.float32)
     counts = marks @ marks.T
     totals, ties = counts.diagonal().astype(np.float64), []

@@ -31,7 +31,7 @@ class SplineScores:
     it, and as further parents only the best of those.
     """
 
-    noise = 1e-6
+    noise, cheap = 1e-6, False
 
     def __init__(
         self,
