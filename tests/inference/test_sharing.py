@@ -20,7 +20,7 @@ def extreme_network(rng, count=7):
     factors, logs = [], np.zeros((2,) * count)
     for _ in range(2 * count):
         pair = np.sort(rng.choice(count, 2, replace=False))
-        own = rng.uniform(-400, 400) + rng.normal(0, rng.choice([1, 20]), (2, 2))
+        own = rng.choice([-620, 0, 620]) + rng.uniform(-60, 60, (2, 2)) * rng.choice([0.02, 1])
         factors.append(kw.Factor([variables[k] for k in pair], np.exp(own)))
         logs = logs + own.reshape([2 if k in pair else 1 for k in range(count)])
     return kw.MarkovNetwork(factors, variables), logs - logsumexp(logs)
@@ -39,6 +39,16 @@ def test_shared_tensors_keep_their_scale_from_block_to_block(seed, rows, targets
     expected = [softmax(one).reshape(-1, 2).sum(axis=0) for one in sliced]
     found = net.predict(table, ["v6", "v5"][:targets])["v6"].probabilities
     assert_allclose(found, expected, rtol=1e-9, atol=1e-300)
+
+
+@settings(max_examples=100)
+@given(seeds)
+def test_a_reverse_pass_that_rescales_shared_tensors_spoils_no_later_query(seed):
+    rng = np.random.default_rng(seed)
+    net, logs = extreme_network(rng, count=4)
+    for state in rng.integers(2, size=5).tolist():
+        found = net.query({"v0": state}).log_evidence - net.query().log_evidence
+        assert found == pytest.approx(logsumexp(logs[state]), abs=1e-9)
 
 
 @settings(max_examples=30)
