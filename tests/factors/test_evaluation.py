@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.interpolate import BSpline
 
-from knotwork import Basis, Conditional, Continuous, Discrete, KnotworkError, TooLargeError
+from knotwork import Basis, Conditional, Continuous, Density, Discrete, KnotworkError, TooLargeError
 
 A, B, Y = Continuous("a"), Continuous("b"), Continuous("y", (-1, np.inf))
 KIND = Discrete("kind", ["p", "q", "r"])
@@ -110,3 +112,29 @@ def test_a_noisy_or_that_is_too_large_is_refused():
     causes = {Discrete(f"cause {k}", 2): 0.5 for k in range(50)}
     with pytest.raises(TooLargeError, match="50 causes"):
         Conditional.noisy_or(Discrete("effect", 2), causes)
+
+
+def test_a_long_batch_answers_as_its_expanded_weights_do():
+    rng = np.random.default_rng(0)
+    bases = {"a": Basis([0, 1, 3], 3), "y": Basis(np.linspace(0, 4, 40), 3, (0.5, 2.0))}
+    table = rng.dirichlet(np.ones(len(bases["y"])), (4, 3))
+    parents = {"a": rng.uniform(-1, 4, 200), "kind": rng.choice(KIND.states, 200)}
+    batch = Conditional(Y, [A, KIND], table, bases).at(parents)
+    plain = pickle.loads(pickle.dumps(batch))
+    assert type(batch) is not type(plain) is Density
+    y = np.append(rng.uniform(-2, 7, 198), [np.nan, np.inf])
+    for method in "pdf", "logpdf", "cdf", "sf":
+        for at in y, 1.5, y[:3, None]:
+            assert_allclose(getattr(batch, method)(at), getattr(plain, method)(at), rtol=1e-12)
+    for method in "mean", "std", "var", "median", "mode":
+        assert_allclose(getattr(batch, method)(), getattr(plain, method)(), rtol=1e-12)
+    assert (batch.cdf(np.inf) == 1).all()
+    assert batch.moved(1, 2)[7].mean() == pytest.approx(1 + 2 * plain.mean()[7])
+
+
+@pytest.mark.parametrize("bad", [np.inf, -2.0])
+def test_plain_arrays_are_checked_too(bad):
+    alone = Conditional(Y, table=[0.5, 0.5], bases={"y": Basis([0, 1], 2)})
+    assert alone.log_likelihood({"y": np.array([0.5, np.nan])}).tolist() == [0, 0]
+    with pytest.raises(KnotworkError, match="'y'"):
+        alone.log_likelihood({"y": np.array([0.5, bad])})

@@ -6,6 +6,7 @@ as much as its arithmetic, so large tables are first laid out to give it a long 
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +19,27 @@ SMALL = 2048
 _LONG = 32
 
 
-def widened(table: Floats, shape: Sequence[int]) -> Floats:
-    """A table that broadcasts to `shape`, with its last few axes at their full lengths.
+def widened(tables: Sequence[Floats], shape: Sequence[int]) -> list[Floats]:
+    """Tables that broadcast to `shape`, with the last few axes at full length if that is quicker.
 
-    >>> widened(np.ones((1, 64, 1, 2)), (3, 64, 4, 2)).shape
+    >>> widened([np.ones((1, 64, 1, 2)), np.ones((3, 1, 4, 1))], (3, 64, 4, 2))[0].shape
     (1, 64, 4, 2)
     """
+    # NumPy joins the last axes into one loop for as long as the same tables have them.
+    holders = [[table.shape[axis] > 1 for table in tables] for axis in range(len(shape))]
+    joined = takewhile(lambda axis: holders[axis] == holders[-1], reversed(range(len(shape))))
+    if math.prod(shape[axis] for axis in joined) >= _LONG // 2:
+        return [np.ascontiguousarray(table) for table in tables]
     split = len(shape) - 1
     while split and math.prod(shape[split:]) < 4 * _LONG:
         split -= 1
-    own, full = table.shape[split:], tuple(shape[split:])
-    if shape[-1] >= _LONG // 2 or own == full or math.prod(own) == 1:
-        return table
+    return [_filled(table, split, tuple(shape[split:])) for table in tables]
+
+
+def _filled(table: Floats, split: int, full: tuple[int, ...]) -> Floats:
+    own = table.shape[split:]
+    if own == full or math.prod(own) == 1:
+        return np.ascontiguousarray(table)
     places = np.broadcast_to(np.arange(math.prod(own)).reshape(own), full)
     return table.reshape(*table.shape[:split], -1).take(places, axis=-1)
 

@@ -184,7 +184,7 @@ class Factor:
         shape = list(map(max, left.shape, right.shape))
         if (size := math.prod(shape)) > SMALL:
             require_memory(8 * size, "This factor", (v.name for v in scope))
-            left, right = widened(left, shape), widened(right, shape)
+            left, right = widened([left, right], shape)
         return _adopt(scope, how(left, right), may_overflow=True)
 
 
