@@ -130,6 +130,12 @@ def test_headers_that_are_refused(knotwork, header, message):
     assert message in knotwork("predict garden.json in.csv -t rain", status=1).notes[0]
 
 
+def test_a_row_of_totals_is_named_as_that(knotwork):
+    Path("in.csv").write_text("site,snails\na,5\nb,5\nTotal,10\n")
+    (error,) = knotwork("predict garden.json in.csv -t rain", status=1).notes
+    assert "Line 4 starts with 'Total'" in error
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
 def test_tables_with_no_rows(knotwork, name):
     knotwork(f"sample garden.json -n 0 -o {name}")

@@ -50,7 +50,7 @@ def typed_labels(dtype: Any, *labels: Label) -> Any:
     """An array of the labels in a pandas type. It is shared, and must not be changed."""
     try:
         typed = pd.Series(labels, dtype=dtype)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, NotImplementedError):
         raise KnotworkError(f"A column of type {dtype!r} cannot hold {labels[0]!r}.") from None
     return array_of(typed)
 

@@ -86,12 +86,14 @@ def data_rows(parts: Iterable[Cells], keep_inner: bool) -> Iterator[Cells]:
         elif count and not keep_inner:
             part, end = part[~empty], len(empty) - count
         if end or last is None:
+            if last is not None:
+                yield last
             last, held = joined([*held, part[:end]]), []
-            yield last
         if end < len(part.index):
             held.append(part[end:])
     if last is not None:
-        _refuse_totals(last)
+        _refuse_totals(last)  # Before its cells can be refused for a less helpful reason.
+        yield last
 
 
 def _blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:
