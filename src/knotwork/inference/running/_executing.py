@@ -95,7 +95,8 @@ class Answering:
 
     def solve(self, given: Given) -> Solution:
         """Run the plans."""
-        if self._small and self._has_run:
+        again, self._has_run = self._has_run, True
+        if self._small and (again or self.operations < _threads.LARGE_STEP):
             try:
                 space = self._idle.pop()
             except IndexError:
@@ -105,10 +106,10 @@ class Answering:
             if not _unchecked:
                 _unchecked.append(entry_point(_solving.solve, *arguments))
             status = _unchecked[0](*arguments)
-            self._idle.append(space)
+            if again:  # Most patterns of evidence come only once.
+                self._idle.append(space)
             if status == DONE:
                 return Solution(results.beliefs, results.log_evidence, _NOTHING, False)
-        self._has_run = True
         return solve(self.flat, lambda: self.plans, given, self.slots)
 
     def draw(self, given: Given, repeats: int, random: "np.random.Generator", best: bool) -> Drawn:
