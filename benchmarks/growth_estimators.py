@@ -21,6 +21,7 @@ from ._growth import Case, Trial, print_growth
 
 USUAL_ROWS, USUAL_FEATURES = 500, 10
 ROWS, FEATURES, CLASSES = (100, 500, 5000), (5, 10, 100), (2, 3, 30)
+FEWER_ROWS = 1, 200, 2000  # To predict, for a peer that takes them one by one.
 SLACK, SCORED_ROWS = 1.1, 500
 
 
@@ -165,29 +166,16 @@ def regressor_cases(name, generate):
 
 def cases():
     skbn = "NetworkClassifier", "skbn", clusters
-    logistic = "NetworkClassifier", "logistic regression", clusters
     return [
         *regressor_cases("DensityRegressor", friedman),
-        predicting("DensityRegressor", "NGBoost", friedman, intervals),
         *regressor_cases("NetworkRegressor", symptoms),
-        *(
-            fitting(f"NetworkRegressor, {kind}", "quantile-forest", symptoms, "rows", ROWS)
-            for kind in ("wrapper", "tan", "learned")
-        ),
         fitting(*skbn, "rows", ROWS),
         fitting(*skbn, "features", FEATURES),
         fitting(*skbn, "classes", CLASSES),
-        predicting(*skbn, classes, sizes=(1, 200, 2000)),
-        predicting(*skbn, probabilities, sizes=(1, 200, 2000)),
+        predicting(*skbn, classes, sizes=FEWER_ROWS),
+        predicting(*skbn, probabilities, sizes=FEWER_ROWS),
         predicting(*skbn, probabilities, "features", FEATURES),
         predicting(*skbn, probabilities, "classes", CLASSES),
-        fitting("NetworkClassifier, tan", "skbn, TAN", clusters, "rows", ROWS),
-        predicting(
-            "NetworkClassifier, tan", "skbn, TAN", clusters, probabilities, sizes=(1, 200, 2000)
-        ),
-        # These classes are normal, which is the best case for a linear model.
-        fitting(*logistic, "rows", ROWS, slack=1.5),
-        predicting(*logistic, probabilities, slack=1.5),
     ]
 
 

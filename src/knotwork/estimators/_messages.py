@@ -1,7 +1,5 @@
 """What one feature of a naive Bayes model says about the target."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +7,8 @@ from numpy.typing import NDArray
 from scipy.interpolate import BSpline
 
 from ..factors import Conditional
-from ..learning.families import Axis
 from ..variables import Continuous, gaps_in
-from ._arrays import Columns, Floats
-
-TINY = 1e-100
-"""Keeps the logarithm of a likelihood finite."""
+from ._arrays import Floats
 
 
 class Message:
@@ -42,17 +36,3 @@ class Message:
             likelihoods[values > self._ends[1]] = self._table[-1]
         likelihoods[gaps_in(values)] = 1.0
         return likelihoods
-
-
-def rough_axes(axes: Mapping[str, Axis], columns: Columns) -> Mapping[str, Axis]:
-    """Axes for the many fits of a cross-validation: fixed knots, with no search for smoothness.
-
-    Such a fit is several times quicker than the default, and says much the same of the target.
-    Settings that the user has chosen are kept.
-    """
-    name, some = next(iter(axes.items()))
-    if not some.options.automatic or some.options.knots is not None:
-        return axes
-    knots = max(round(0.7 * len(columns[name]) ** (1 / 3)), 3)
-    options = replace(some.options, smoothing=2.0, knots=knots, order=some.options.order or 3)
-    return {name: Axis(axis.variable, columns[name], options) for name, axis in axes.items()}

@@ -17,9 +17,10 @@ from ..variables import Discrete
 from ._arrays import Columns, Floats
 from ._calibration import best_weights, normalised
 from ._features import feature_columns
-from ._messages import TINY, Message, rough_axes
+from ._messages import Message
 from ._networks import NetworkEstimator
 
+_TINY = 1e-100  # Keeps the logarithm of a likelihood finite.
 _MOST_VOTES = 4_000_000  # Held-out log-likelihoods. So many settle the weights.
 _LEAST_ROWS, _MOST_ROWS = 500, 10_000
 
@@ -108,10 +109,10 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):  # type: ignore[misc
     ) -> Iterator[Floats]:
         """Log-likelihoods by row and class: those of each message, or else of all the features."""
         for name, message in messages.items():
-            yield np.log(message(columns[name]) + TINY)
+            yield np.log(message(columns[name]) + _TINY)
         if not messages:
             logs = self._log_posteriors(network, columns, rows)
-            yield np.maximum(logs, np.log(TINY)) - self._log_prior
+            yield np.maximum(logs, np.log(_TINY)) - self._log_prior
 
     def _held_out_weights(self, axes: Mapping[str, Axis], columns: Columns) -> Floats:
         """Refit the same arcs on each half of a sample of the rows, and try them on the other."""
@@ -120,7 +121,6 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):  # type: ignore[misc
         rows = np.random.default_rng(self._seed()).permutation(len(classes))[:count]
         rows = rows[np.argsort(classes[rows], kind="stable")]
         require_memory(24.0 * len(rows) * width, "Calibrating the probabilities")
-        axes = rough_axes(axes, {name: cells[rows] for name, cells in columns.items()})
         halves, votes = (rows[::2], rows[1::2]), []
         for test, train in (halves, halves[::-1]):
             sample = Sample(axes, {name: cells[train] for name, cells in columns.items()})

@@ -126,6 +126,35 @@ def _best_cut(
     return found[0] % width, found[1], found[2]
 
 
+@subroutine
+def _shuffle(rows: Indices, drawn: int, state: State) -> int:
+    """Where a new sample starts. The rows to take go first, or those to leave if they are fewer."""
+    moved = min(drawn, len(rows) - drawn)
+    for r in range(moved):
+        pick = np.uint64(r + _below(len(rows) - r, state))
+        rows[r], rows[pick] = rows[pick], rows[r]
+    return 0 if moved == drawn else moved
+
+
+@subroutine
+def _divide(
+    ranks: Shorts,
+    cut: int,
+    rows: Indices,
+    gaps: Singles,
+    new_rows: Indices,
+    new_gaps: Singles,
+    low: int,
+    high: int,
+) -> None:
+    """Copy the rows above the cut to the places from `high` on, and the others from `low` on."""
+    for r in range(len(rows)):
+        above = ranks[np.uint64(rows[r])] > cut
+        place = np.uint64(low + (high - low) * above)  # A branch would go wrong half the time.
+        new_rows[place], new_gaps[place] = rows[r], gaps[r]
+        low, high = low + 1 - above, high + above
+
+
 @inner_kernel
 def grow_trees(
     trees: Trees,
@@ -146,11 +175,7 @@ def grow_trees(
     """
     width, drawn, nodes = blocks.shape[1], len(work.rows) // 2, work.nodes
     for tree in range(len(trees.starts) - 1):
-        shuffled = min(drawn, len(rows) - drawn)  # Those to take or those to leave, if fewer.
-        for r in range(shuffled):
-            pick = np.uint64(r + _below(len(rows) - r, state))
-            rows[r], rows[pick] = rows[pick], rows[r]
-        sample = rows[0 if shuffled == drawn else shuffled :]
+        sample = rows[_shuffle(rows, drawn, state) :]
         for r in range(drawn):
             row = np.uint64(sample[r])
             gap = min(max(target[row] - fitted[row], -limit), limit)
@@ -171,18 +196,14 @@ def grow_trees(
                 trees.values[first + leaf] = growth.rate * total / (len(own) + growth.damping)
                 continue
             start += -drawn if level % 2 else drawn
-            end, ranks = start + len(own), table[column:]
-            low, high = start, end - above
-            for r in range(len(own)):
-                up = ranks[np.uint64(own[r])] > cut
-                place = np.uint64(low + (high - low) * up)
-                work.rows[place], work.gaps[place] = own[r], gaps[r]
-                low, high = low + 1 - up, high + up
+            end = start + len(own)
+            middle = end - above
+            _divide(table[column:], cut, own, gaps, work.rows, work.gaps, start, middle)
             new = first + leaves
             trees.columns[new], trees.cuts[new], trees.parents[new] = column, cut, leaf
             lower, upper = nodes[waiting], nodes[waiting + 1]
-            lower[0], lower[1], lower[2] = start, low, level + 1
-            upper[0], upper[1], upper[2], upper[3] = low, end, level + 1, leaves
+            lower[0], lower[1], lower[2] = start, middle, level + 1
+            upper[0], upper[1], upper[2], upper[3] = middle, end, level + 1, leaves
             leaves, waiting = leaves + 1, waiting + 2
         trees.starts[tree + 1] = first + leaves
         add_trees(trees, tree, tree + 1, blocks, work.leaves, fitted)

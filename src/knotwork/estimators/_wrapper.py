@@ -1,6 +1,7 @@
 """Forward selection of a naive Bayes model's features, by cross-validated squared error."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..splines import Basis
 from ..variables import Discrete, Variable
 from ._arrays import Columns, Floats
 from ._folds import Folds
-from ._messages import Message, rough_axes
+from ._messages import Message
 
 _LEAST_GAIN = 1.0  # Nats, over all the rows.
 _FEW = 5  # So few features are their own short list.
@@ -36,10 +37,16 @@ def select_features(
         features = [
             n for n in features if sample.score(n, [target]) > sample.score(n, []) + _LEAST_GAIN
         ]
-        if len(features) > _FEW:
-            rough = rough_axes({name: axes[name] for name in (target, *features)}, columns)
+        if len(features) > _FEW and axes[target].options.knots is None:
+            rough = {name: _rough(axes[name], columns[name]) for name in (target, *features)}
             features = _forward(rough, columns, target, features, folds, spare=1)
     return _forward(axes, columns, target, features, folds)
+
+
+def _rough(axis: Axis, column: NDArray[Any]) -> Axis:
+    """An axis with few knots and set smoothing, on which a fit has nothing to search for."""
+    knots = max(round(0.7 * len(column) ** (1 / 3)), 3)
+    return Axis(axis.variable, column, replace(axis.options, smoothing=2.0, knots=knots, order=3))
 
 
 def _forward(
@@ -68,7 +75,7 @@ def _forward(
             conditional = sample.fit(name, [target]).conditional
             messages[name][rows] = grid.message(conditional, columns[name][test])
 
-    selected, truth = [], grid.outcomes(columns[target][held])
+    selected, truth = list[str](), grid.outcomes(columns[target][held])
     least = grid.error(belief, truth)
     while messages:
         tried = {name: grid.error(belief * message, truth) for name, message in messages.items()}
