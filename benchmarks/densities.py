@@ -132,6 +132,7 @@ def fixed_knots():
 
 def growth():
     rows = []
+    kw.fit_conditional(curved(1000), "y", "x")  # Loads the kernels.
     for size in 10**4, 10**5, 10**6, 10**7:
         table = curved(size)
         tracemalloc.start()

@@ -18,6 +18,7 @@ Step = tuple[int, ...]
 # The number of bell curves along the child and along a parent, in the order that they are tried.
 _ALL = 10**6
 _LEVELS = (5, 4), (11, 9), (7, 20), (24, 20), (7, _ALL), (16, _ALL), (_ALL, _ALL)
+_ONLY_TOGETHER = (7, 20), (16, _ALL)  # At these, a step with one of several parents adds nothing.
 _IMAGINARY = 0.35  # Rows added above and below each ratio, which hold it at 1 where data are few.
 _MOST_REPEATS = 3
 _LEAST_GAIN = 0.5
@@ -140,7 +141,11 @@ def _steps(shape: tuple[int, ...], smooth: tuple[bool, ...]) -> list[Step]:
     After two levels comes the finest step on the child alone, which finds its spikes.
     """
     parents = range(1, len(shape))
-    plans = [(level, group) for level in _LEVELS for group in [*zip(parents), parents]]
+    plans = [
+        (level, group)
+        for level in _LEVELS
+        for group in ([parents] if level in _ONLY_TOGETHER else [*zip(parents), parents])
+    ]
     plans.insert(2 * (len(parents) + 1), (_LEVELS[-1], ()))
     steps = [
         tuple(

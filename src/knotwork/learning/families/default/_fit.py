@@ -23,6 +23,7 @@ _SMALL = 600  # Rows.
 _MOST_LOGISTIC = 32  # A child with more states starts from its own distribution.
 # An axis gets more intervals, by a factor, if its finest steps gain more than so many nats a row.
 _GROWTH = (0.12, 2.25), (0.02, 1.5)
+_CHANCE_GAIN = 5  # Nats.
 _LEAST_GROWTH = 1.2  # In cells. Less is not worth a second fit.
 _CELLS_A_ROW = 50  # Detail grows a table no further.
 
@@ -47,6 +48,15 @@ def _without_parents(family: Family, child: Tally) -> Fit:
 
 def _intervals(basis: Basis | None) -> int:
     return len(basis.knots) - 1 if basis else 0
+
+
+def _grown(intervals: int, usual: int, gain: float) -> int:
+    """The intervals to try next on an axis whose finest steps gained so many nats a row.
+
+    Detail takes it no further than `usual`, as every clique that holds the variable would pay.
+    """
+    factor = next((factor for least, factor in _GROWTH if gain > least), 1)
+    return max(intervals, min(round(intervals * factor), usual))
 
 
 def _marginal(tally: Tally, codes: Column, folds: Folds, rough: bool) -> Marginal:
@@ -96,8 +106,8 @@ class _WithParents:
         bases = family.within_limits(wanted)
         best = self._on(bases)
         wanted = [
-            round(count * next((by for least, by in _GROWTH if gain > 5 + least * rows), 1))
-            for count, gain in zip(wanted, best.detail.tolist(), strict=True)
+            _grown(count, axis.usual, (gain - _CHANCE_GAIN) / max(rows, 1))
+            for count, axis, gain in zip(wanted, family.axes, best.detail.tolist(), strict=True)
         ]
         room = replace(family, most_cells=min(family.most_cells, _CELLS_A_ROW * rows))
         finer = room.within_limits(wanted)
