@@ -12,18 +12,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import KnotworkError
-from ..factors import Categorical
 from ..networks import BayesianNetwork
-from ..tables import decode
-from ..variables import Discrete, Variable, gaps_in
-from ._em import Floats
+from ..variables import Discrete, Variable
+from ._calibration import COVERAGE, tested
 from ._learn import prepared, reasons
-from ._training import Training
 from .search import checked_constraints
 
 _FEWEST_ROWS = 10
 _MOST_HELD_OUT = 5_000
-_COVERAGE = 0.9
 _FIGURES = ("claimed", "actual", "baseline claimed", "baseline actual")
 
 
@@ -84,7 +80,7 @@ class Report:
             f"  no arcs      {self.baseline_log_likelihood:10.3f}",
             _wrapped(
                 "Calibration: each held-out cell was predicted from the rest of its row, by its "
-                f"likeliest state or a {_COVERAGE:.0%} interval. A calibrated network is right as "
+                f"likeliest state or a {COVERAGE:.0%} interval. A calibrated network is right as "
                 f"often as it claims, give or take up to {max(self.margin, 0.01):.0%} by chance."
             ),
         ]
@@ -118,7 +114,7 @@ def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
         return untested
     no_arcs = replace(learner, constraints=checked_constraints(list(columns.index), {}, arcs=[]))
     (ours, own_figures), (baseline, baseline_figures) = (
-        _tested(one.network(train), test, training) for one in (learner, no_arcs)
+        tested(one.network(train), test, training) for one in (learner, no_arcs)
     )
     columns[list(_FIGURES)] = np.hstack([own_figures, baseline_figures])
     return replace(
@@ -142,36 +138,3 @@ def _type_of(variable: Variable) -> str:
         return f"continuous, {low:g} to {high:g}"
     bound = f" >= {low:g}" if math.isfinite(low) else f" <= {high:g}" if math.isfinite(high) else ""
     return f"continuous{bound}"
-
-
-def _tested(
-    net: BayesianNetwork, test: Training, whole: Training
-) -> tuple[float, list[tuple[float, float]]]:
-    """The mean log-likelihood, and each variable's claimed and actual share of right answers."""
-    frame = decode(test.variables.values(), test.columns)
-    by_row = net.log_likelihood(frame)
-    mean = float(np.average(by_row, weights=test.weights))
-    possible = np.isfinite(by_row)  # Without smoothing, a new row may be ruled out.
-    predictions = net.predict(frame[possible], list(test.columns)) if possible.any() else {}
-    test, figures = test.taken(possible), []
-    for name, truth in test.columns.items():
-        weights = ~gaps_in(truth) * (1.0 if test.weights is None else test.weights)
-        if not weights.any():
-            figures.append((np.nan, np.nan))
-            continue
-        answers = predictions[name]
-        if isinstance(answers, Categorical):
-            claimed = answers.probabilities.max(axis=1)
-            right = answers.probabilities.argmax(axis=1) == truth
-        else:
-            low, high = _widened(answers.interval(_COVERAGE), whole.columns[name])
-            claimed, right = answers.cdf(high) - answers.cdf(low), (low < truth) & (truth < high)
-        figures.append((np.average(claimed, weights=weights), np.average(right, weights=weights)))
-    return mean, figures
-
-
-def _widened(interval: Any, column: Floats) -> tuple[Floats, Floats]:
-    """Intervals that end half-way between the column's values, and so split no group of ties."""
-    (low, high), values = interval, np.unique(column[~np.isnan(column)])
-    cuts = np.concatenate([[-np.inf], values[:-1] / 2 + values[1:] / 2, [np.inf]])
-    return cuts[cuts.searchsorted(low, side="right") - 1], cuts[cuts.searchsorted(high)]

@@ -21,6 +21,7 @@ Family = tuple[int, int]
 """A child and its set of parents."""
 
 _LONGLIST, _SHORTLIST = 12, 8
+_FAINT = 0.25  # Of the price of an arc. A rough tie below this is taken for chance.
 _SECONDS_PER_ROW = 3e-7
 
 
@@ -50,7 +51,9 @@ class SplineScores:
 
         self._longlists = list(constraints.allowed)
         if max(among.bit_count() for among in self._longlists) > _LONGLIST:
-            self._longlists = _longlists(rough_ties(training), constraints.allowed)
+            self._longlists = _longlists(
+                rough_ties(training), constraints.allowed, _FAINT * arc_price
+            )
         batches = [
             [(child, 0), *((child, 1 << parent) for parent in members(among))]
             for child, among in enumerate(self._longlists)
@@ -134,10 +137,14 @@ def _scores(sample: Sample, names: Sequence[str], families: list[Family]) -> lis
     return scores
 
 
-def _longlists(ties: NDArray[np.float64], allowed: Sequence[int]) -> list[int]:
-    """Each child's closest columns, and all whose tie to it was not measured."""
+def _longlists(ties: NDArray[np.float64], allowed: Sequence[int], faint: float) -> list[int]:
+    """Each child's closest columns that are more than faintly tied, and all unmeasured ones."""
+
+    def where(flags: NDArray[np.bool_]) -> int:
+        return set_of(flags.nonzero()[0].tolist())
+
     return [
-        _closest(own, among, _LONGLIST) | among & set_of(np.isnan(own).nonzero()[0].tolist())
+        _closest(own, among & where(own > faint), _LONGLIST) | among & where(np.isnan(own))
         for own, among in zip(ties, allowed, strict=True)
     ]
 
