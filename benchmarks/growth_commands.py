@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import sys
 import tempfile
 from collections.abc import Callable
@@ -136,23 +137,22 @@ def explore(variables):
     return Job(["explore", model_file(variables), "--no-browser"])
 
 
-def best_run(*command):
-    """The quicker of two runs, or one if it is long. A server is stopped at its first line."""
+def best_run(*command, long=math.inf):
+    """The quicker of two runs, or one if it is `long`. A server is stopped at its first line."""
     run = partial(process, *command, one_line="explore" in command)
     first = run()
-    return first if first.cpu > PEER_SECONDS else min(first, run(), key=lambda done: done.cpu)
+    return first if first.cpu > long else min(first, run(), key=lambda done: done.cpu)
 
 
 def measure(case):
-    process(*KNOTWORK, *case.trial(case.sizes[0]).ours, one_line=case.trial is explore)  # Compiles.
     runs, ratios, peer_seconds = [], [], 0.0
     for size in case.sizes:
         job = case.trial(size)
-        runs.append(best_run(*KNOTWORK, *job.ours))
+        runs.append(best_run(*KNOTWORK, *job.ours))  # The first run may compile.
         if not job.theirs or peer_seconds > PEER_SECONDS:
             ratios.append(None)
             continue
-        peer = best_run(*SCRIPT, *job.theirs)
+        peer = best_run(*SCRIPT, *job.theirs, long=PEER_SECONDS)
         job.check(runs[-1].out, peer.out)
         peer_seconds = peer.cpu
         ratios.append(peer.cpu / runs[-1].cpu)
@@ -206,7 +206,6 @@ def main():
     pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print_table("Commands as whole processes", [measure(case) for case in COMMANDS])
-        process(*KNOTWORK, "demo")  # Compiles.
-        demo = process(*KNOTWORK, "demo")
+        demo = best_run(*KNOTWORK, "demo")
         print_table("The demo, which has one size", [{"s": demo.cpu, "peak MiB": demo.peak}])
-        print_growth("read_table, on clean files", reading_cases())
+        print_growth("read_table on clean files, not counting Arrow's memory", reading_cases())
