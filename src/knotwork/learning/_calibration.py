@@ -15,7 +15,7 @@ COVERAGE = 0.9
 """Of the interval that stands for a continuous variable's answer."""
 
 
-def tested(
+def calibration(
     net: BayesianNetwork, test: Training, whole: Training
 ) -> tuple[float, list[tuple[float, float]]]:
     """The mean log-likelihood, and each variable's claimed and actual share of right answers."""

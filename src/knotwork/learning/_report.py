@@ -14,7 +14,7 @@ import pandas as pd
 from ..errors import KnotworkError
 from ..networks import BayesianNetwork
 from ..variables import Discrete, Variable
-from ._calibration import COVERAGE, tested
+from ._calibration import COVERAGE, calibration
 from ._learn import prepared, reasons
 from .search import checked_constraints
 
@@ -114,7 +114,7 @@ def report(table: Any, *, held_out: float = 0.2, **options: Any) -> Report:
         return untested
     no_arcs = replace(learner, constraints=checked_constraints(list(columns.index), {}, arcs=[]))
     (ours, own_figures), (baseline, baseline_figures) = (
-        tested(one.network(train), test, training) for one in (learner, no_arcs)
+        calibration(one.network(train), test, training) for one in (learner, no_arcs)
     )
     columns[list(_FIGURES)] = np.hstack([own_figures, baseline_figures])
     return replace(
