@@ -13,6 +13,7 @@ from ._common import SHARED, print_table
 
 FRAME = 1000 / 60
 UPDATES = 40
+HOVER = 150  # Milliseconds over a density before the press, in which the page has it planned.
 
 # The clock starts at the input event's own time stamp. It stops in the first task after the
 # browser has laid out and painted the frame that holds the answer.
@@ -63,6 +64,7 @@ def drags(page, height=0.4):
         box = chart.bounding_box()
         y = box["y"] + height * box["height"]
         page.mouse.move(box["x"] + 0.2 * box["width"], y)
+        page.wait_for_timeout(HOVER)
         times.append(lap(page, page.mouse.down))
         for step in range(1, steps):
             x = box["x"] + (0.2 + 0.6 * step / steps) * box["width"]

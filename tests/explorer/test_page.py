@@ -140,8 +140,18 @@ def test_a_marker_goes_ahead_of_its_answer_and_is_taken_back(visit, explorer):
     expect(marker).not_to_have_attribute("d", "")
     while not waiting:
         page.wait_for_timeout(10)
+    page.route("**/beliefs*", lambda request: request.abort())
     waiting[0].abort()
     expect(marker).to_have_attribute("d", "")
+
+
+def test_hovering_asks_in_advance_and_changes_nothing(visit, explorer):
+    page = visit(explorer, "#see:smoke=yes")
+    with page.expect_response("**/beliefs*") as asked:
+        page.mouse.move(*point(page, "dose", 0.75))
+    assert [item["name"] for item in asked.value.request.post_data_json] == ["smoke", "dose"]
+    assert "beliefs" in asked.value.json()
+    expect_findings(page, "smoke = yes")
 
 
 def test_the_keyboard_does_everything(visit, explorer):

@@ -107,9 +107,13 @@ export class Chart {
   }
 
   #move(pointer) {
-    const place = this.nearest(this.#locate(pointer)[0]);
-    if (this.#drag) this.#choose(place, this.#drag.anchor);
-    else this.#read(place);
+    const [x, y] = this.#locate(pointer);
+    const place = this.nearest(x);
+    if (this.#drag) return this.#choose(place, this.#drag.anchor);
+    this.#read(place);
+    const ranged = (pointer.shiftKey || y > HEIGHT) && !this.session.forcing;
+    const middle = this.xs.length >> 1;
+    this.session.rehearse(this.variable.name, this.finding(middle - ranged, middle));
   }
 
   #release() {

@@ -3,6 +3,7 @@
 import { describe, fromFragment, toFragment } from "./findings.js";
 
 const QUIET = 300; // Changes closer than this many milliseconds make one step of the history.
+const COSTLY = 500; // A network that has taken this long is asked nothing in advance.
 
 export const GONE = "The explorer has stopped. Start it again, and reload this page.";
 
@@ -16,6 +17,9 @@ export class Session {
   #dragging = false;
   #recorded = -Infinity;
   #timer;
+  #rehearsal;
+  #rehearsed;
+  #costly = false;
 
   /** `page` has show(findings, answer), refuse(message, names) and busy(flag). */
   constructor(model, page) {
@@ -43,6 +47,18 @@ export class Session {
     if (JSON.stringify(old) === JSON.stringify(finding)) return;
     const replaced = this.#wanted.map((other) => (other === old ? finding : other));
     this.#propose(old ? replaced : [...replaced, finding]);
+  }
+
+  /** Ask in advance what a press would. The first question of a kind takes longest, to be planned. */
+  async rehearse(name, what) {
+    const kind = [name, this.forcing, ...Object.keys(what), toFragment(this.#wanted)].join();
+    if (this.#asking || this.#rehearsal || this.#costly || kind === this.#rehearsed) return;
+    this.#rehearsed = kind;
+    const others = this.#wanted.filter((finding) => finding.name !== name);
+    const started = performance.now();
+    await (this.#rehearsal = ask(this.model, [...others, { name, forced: this.forcing, ...what }]));
+    this.#rehearsal = undefined;
+    this.#costly = performance.now() - started > COSTLY;
   }
 
   /** Choose a state, alone or as one more. Choosing it again takes it back. */
@@ -77,6 +93,7 @@ export class Session {
     this.#asking = true;
     this.page.busy(true);
     let asked, answer;
+    await this.#rehearsal;
     while (asked !== this.#wanted) {
       asked = this.#wanted;
       answer = await ask(this.model, asked);
