@@ -97,6 +97,14 @@ def test_a_closed_pipe_ends_quietly(knotwork):
 
 
 @on_posix
+def test_a_command_runs_without_standard_output(knotwork):
+    command = ["sh", "-c", '"$@" >&-', "sh", *PROCESS, "info", "garden.json"]
+    knotwork("info garden.json")
+    done = subprocess.run(command, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@on_posix
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_the_old_file(knotwork, stop):
     knotwork("sample garden.json -n 1")

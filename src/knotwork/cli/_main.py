@@ -65,6 +65,8 @@ def main() -> NoReturn:
     """Run the command on the command line, and exit with its status."""
     # Loading libraries makes many objects and no garbage, and looking for some would be slow.
     gc.set_threshold(200_000)
+    if sys.stdout is None:  # It was closed before the start, as by `>&-`.
+        sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # The terminal's encoding may lack a letter.
             stream.reconfigure(errors="backslashreplace")
