@@ -29,7 +29,7 @@ def test_a_kernel_runs_on_a_full_disk_and_is_kept_once_there_is_room(tmp_path):
 def test_a_change_in_a_callee_reaches_a_cached_caller_in_another_file(tmp_path):
     head = "from knotwork.compiling import kernel\n"
     (tmp_path / "caller.py").write_text(
-        f"{head}from .callee import result as inner\n@kernel\ndef result():\n    return inner() + 1\n"
+        f"{head}from .callee import result as one\n@kernel\ndef result(): return one() + 1\n"
     )
     outputs = []
     # The second run links the callee from the disk, and the third loads the caller from there.
