@@ -20,7 +20,7 @@ from knotwork.inference import summary_columns
 
 from ._common import SHARED, print_table, timed
 
-KNOTWORK = [sys.executable, "-m", "knotwork.cli"]
+KNOTWORK = [Path(sys.executable).with_name("knotwork")]
 BLOCK = 100_000  # The tables repeat so many rows, which is also what the library is timed on.
 
 AGRUM = """
@@ -194,4 +194,4 @@ def print_streaming(folder, discrete_rows, hybrid_rows):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         starting(Path(folder))
-        print_streaming(Path(folder), 1_000_000, 100_000)
+        print_streaming(Path(folder), 1_000_000, 1_000_000)

@@ -7,14 +7,14 @@ import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite.binding import parse_assembly, parse_bitcode
+from llvmlite.binding import add_symbol, parse_assembly, parse_bitcode
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 
 class _ReadOnly(CompileResultCacheImpl._locator_classes[1]):  # type: ignore[misc]
@@ -45,29 +45,47 @@ class _Entries(CompileResultCacheImpl):  # type: ignore[misc]
         return compiled
 
 
-class KernelCache(FunctionCache):  # type: ignore[misc]
-    """The machine code of one function."""
-
+class _Files(FunctionCache):  # type: ignore[misc]
     _impl_class = _Entries
 
+
+class KernelCache:
+    """The machine code of one function. Most are only ever loaded as part of their callers."""
+
     def __init__(self, function: Callable[..., Any]):
-        super().__init__(function)
-        # Numba watches a kernel's own file alone, but its callees and its layouts are in others.
-        # With their digest in the name, a file of another version is never even opened.
-        digest = _digest(function.__module__)
-        name = f"{function.__name__}-{digest[:16]}.{sys.implementation.cache_tag}"
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, digest)
+        self._function, self._digest = function, None
+        # Now, and not when it is needed: by then the files may be those of another version.
+        with suppress(OSError):
+            self._digest = _digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would set up its compiler, which imports SciPy and takes longer than a whole query.
-        # Compiled code needs only the runtime.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        # Numba would first set up its compiler, which takes longer than all the rest of a query.
+        _link_runtime()
+        with suppress(OSError):
+            return self._files and self._files._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # Full or read-only.
-            super().save_overload(signature, compiled)
+            if self._files:
+                self._files.save_overload(signature, compiled)
+
+    @cached_property
+    def _files(self) -> Any:
+        if self._digest is None:  # It has no source file, so each process compiles for itself.
+            return None
+        files = _Files(self._function)
+        # Numba watches a kernel's own file alone, but its callees and its layouts are in others.
+        # With their digest in the name, a file of another version is never even opened.
+        name = f"{self._function.__name__}-{self._digest[:16]}.{sys.implementation.cache_tag}"
+        files._cache_file = IndexDataCacheFile(files.cache_path, name, self._digest)
+        return files
+
+
+@cache
+def _link_runtime() -> None:
+    """Name the functions with which compiled code allocates arrays."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @cache

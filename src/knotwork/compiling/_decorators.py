@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -43,9 +42,9 @@ def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(
         nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True, **options
     )(function)
-    # These are for a function with no source file. Each process then compiles for itself.
-    with suppress(RuntimeError, OSError):
-        compiled._cache = KernelCache(function)
+    compiled._cache = KernelCache(function)
+    # This would search every installed package for extensions, of which kernels use none.
+    compiled._compilation_chain_init_hook = lambda: None
     return cast("Function", compiled)
 
 
