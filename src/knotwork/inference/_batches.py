@@ -1,5 +1,6 @@
 """Many rows of evidence at once. Rows that leave the same component unobserved share a plan."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -23,18 +24,19 @@ _FACTORS = 8192  # Planned at a time, so that the tape is still in the cache whe
 _FINDING_A_VARIABLE, _RUNNING_A_LEAF, _SIDE_BY_SIDE = 40, 60, 2
 
 
-def rows_a_part(engine: Engine) -> int:
-    """How many rows to take at a time. It is fixed, so that no result depends on the threads."""
+def rows_a_part(engine: Engine, rows: int) -> int:
+    """How many of these rows to take at a time, in equal parts. No thread count bears on it."""
     flat = engine.flat
     by_work = max(_ROWS_WORTH_A_PART, _ENTRIES // (len(flat.given.tables) + 1))
-    return max(_LEAST_ROWS, min(by_work, _CELLS // (len(flat) + 8 * len(flat.lines) + 8)))
+    most = max(_LEAST_ROWS, min(by_work, _CELLS // (len(flat) + 8 * len(flat.lines) + 8)))
+    return math.ceil(rows / math.ceil(rows / most)) if rows else most
 
 
 def parts_of(
     engine: Engine, columns: Mapping[str, Any], rows: int
 ) -> Iterator[tuple[slice, dict[str, Any]]]:
     """Encoded columns, a part at a time."""
-    step = rows_a_part(engine)
+    step = rows_a_part(engine, rows)
     for start in range(0, rows, step):
         part = slice(start, start + step)
         yield part, {name: cells[part] for name, cells in columns.items()}

@@ -80,7 +80,7 @@ def each_part(
 
     Nothing in the column `unread` is looked at, not even to refuse it.
     """
-    step = rows_a_part(engine)
+    step = rows_a_part(engine, len(frame))
     starts = range(0, max(len(frame), 1), step)
     jobs = ((work, engine, frame.iloc[at : at + step], at, invalid, unread) for at in starts)
     results, cells, rows = [], Counter[str](), 0
