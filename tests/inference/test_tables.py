@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -77,6 +79,16 @@ def test_impute_fills_the_gaps_and_nothing_else(seed, make, method):
                 assert filled.loc[index, name] == pytest.approx(found.mean(), abs=1e-10)
             else:
                 assert found[filled.loc[index, name]] == pytest.approx(max(found.probabilities))
+
+
+@settings(max_examples=10)
+@given(seeds, makers)
+def test_imputing_a_few_rows_at_a_time_fills_the_same_cells(seed, make):
+    net = make(np.random.default_rng(seed))
+    table = with_gaps(net, 200, seed)
+    whole = net.impute(table)
+    with patch("knotwork.inference.frames._BELIEFS", 300):
+        pd.testing.assert_frame_equal(net.impute(table), whole)
 
 
 @settings(max_examples=40)

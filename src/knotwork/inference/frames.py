@@ -15,7 +15,7 @@ from ..errors import KnotworkError
 from ..factors import Density
 from ..memory import require_memory
 from ..tables import Table, as_frame, decode, fill_gaps
-from ..variables import Named, Variable, look_up, names_of
+from ..variables import Named, Variable, gaps_in, look_up, names_of
 from . import _batches
 from ._engine import Engine
 from ._evidence import Evidence
@@ -24,7 +24,7 @@ from ._layout import Flags, Floats, Ints
 from ._parts import Invalid, Part, each_part
 from ._posterior import Posterior
 
-_BELIEFS = 1 << 23  # The most that imputing holds at a time.
+_BELIEFS = 1 << 21  # The most that imputing holds at a time.
 
 
 def predict(
@@ -144,18 +144,22 @@ def _point_estimates(
     present = flat.flags([flat.numbers[name] for name in filled])
     degrees = _batches.common_degrees(flat, present)
     step = max(1, _BELIEFS // int((flat.model.variables["size"] * (degrees + 1)) @ present))
+    order = np.arange(count)
+    if flat.lines and step < count:  # Rows with the same gaps share work if they come together.
+        order = np.lexsort([gaps_in(cells) for cells in observed.values()])
     for start in range(0, count, step):
-        rows = slice(start, start + step)
-        columns = {name: cells[rows] for name, cells in filled.items()}
-        findings = Findings(flat).on_rows(columns, len(impossible[rows]))
+        rows = order[start : start + step]
+        columns = {name: cells.take(rows) for name, cells in observed.items()}
+        findings = Findings(flat).on_rows(columns, len(rows))
         gaps = (findings.given.codes < 0) & present
         wanted = np.asarray(gaps.any(axis=0))
         solution, slots, impossible[rows] = _batches.marginals(engine, findings, wanted, degrees)
+        possible = ~impossible[rows]
         for number in np.flatnonzero(wanted).tolist():
-            where = np.flatnonzero(gaps[:, number] & ~impossible[rows])
+            where = np.flatnonzero(gaps[:, number] & possible)
             beliefs = solution.beliefs[where, slots[number] : slots[number + 1]]
             found = engine.distribution(findings, number, beliefs, solution.logs)
-            columns[flat.names[number]][where] = (
+            filled[flat.names[number]][rows[where]] = (
                 found.mean() if isinstance(found, Density) else found.probabilities.argmax(axis=1)
             )
     return filled, impossible
