@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,16 @@ def starting(folder):
     )
 
 
+def first_runs(folder):
+    """Commands that find nothing compiled."""
+    rows = []
+    for command in (["query", folder / "alarm.bif"], ["demo"]):
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / command[0])):
+            run = process(*KNOTWORK, *command)
+        rows.append({"command": command[0], "s": run.seconds, "CPU s": run.cpu})
+    print_table("A first run, which compiles", rows)
+
+
 def batches_of(path):
     if path.suffix == ".csv":
         return pyarrow.csv.open_csv(path, pyarrow.csv.ReadOptions(use_threads=False))
@@ -194,4 +205,5 @@ def print_streaming(folder, discrete_rows, hybrid_rows):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         starting(Path(folder))
+        first_runs(Path(folder))
         print_streaming(Path(folder), 1_000_000, 1_000_000)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from . import _options as options
+from ._first_run import compiling_ahead
 from ._terminal import styled
 
 _MEASURES = [
@@ -24,6 +25,7 @@ _MEASURES = [
 
 @click.command()
 @click.option("-o", "--output", type=options.FILE, metavar="MODEL", help="Save the network too.")
+@compiling_ahead()
 def demo(output: Path | None) -> None:
     """Learn a network from real data, and ask it two questions.
 

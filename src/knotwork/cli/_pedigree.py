@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from . import _options as options
+from ._first_run import compiling_ahead
 from ._terminal import bar, print_json, print_rows, printable, probability
 
 
@@ -19,6 +20,7 @@ from ._terminal import bar, print_json, print_rows, printable, probability
 )
 @options.as_json
 @options.plot
+@compiling_ahead()
 def pedigree(
     family_file: Path,
     locus: Path,

@@ -6,6 +6,7 @@ import click
 
 from ..errors import KnotworkError
 from . import _options as options
+from ._first_run import compiling_ahead
 from ._terminal import print_json, styled
 
 
@@ -19,6 +20,7 @@ from ._terminal import print_json, styled
 @options.do
 @options.as_json
 @options.plot
+@compiling_ahead()
 def query(
     model: Path,
     targets: tuple[str, ...],

@@ -22,7 +22,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("knotwork."):
-            logging.getLogger(__name__).info(
+            logging.getLogger(__package__).info(
                 "compiling the code that this needs. Later runs will load it from disk."
             )
 

@@ -8,7 +8,20 @@ import numpy as np
 
 from ...compiling import entry_point
 from .._flat import FlatNetwork
-from .._layout import Floats, Given, Ints, Tape
+from .._layout import (
+    AXIS,
+    FACTOR,
+    LEAF,
+    PROBLEM,
+    STEP,
+    TENSOR,
+    VARIABLE,
+    Floats,
+    Given,
+    Ints,
+    Model,
+    Tape,
+)
 from ..planning import Plan
 from . import _drawing, _solving, _threads
 from ._solving import Results
@@ -115,6 +128,18 @@ class Answering:
     def draw(self, given: Given, repeats: int, random: "np.random.Generator", best: bool) -> Drawn:
         """Run the plans forward, and walk back."""
         return draw(self.flat, lambda: self.plans, given, repeats, random, best)
+
+
+def load_solver() -> None:
+    """Compile the largest kernel, or load it, by running a tape with no problems on it."""
+    ints, floats, rows = np.empty(0, np.int64), np.empty(0), np.empty((0, 0))
+    model = Model(np.empty(0, VARIABLE), np.empty(0, FACTOR), np.empty(0, AXIS), ints, ints)
+    problems, leaves, steps, tensors = (np.empty(0, k) for k in (PROBLEM, LEAF, STEP, TENSOR))
+    dims, triples = rows.astype(np.int64), rows.astype(np.uint32)
+    tape = Tape(problems, leaves, steps, tensors, dims, triples, floats, ints)
+    given = Given(floats, floats, floats, rows.astype(np.int32), rows)
+    results = Results(ints, rows, floats, floats, floats)
+    _solving.solve(model, tape, given, space_for(0, 0), results, False, 0, _NEVER)
 
 
 def _space(plan: Plan) -> Space:
