@@ -26,8 +26,12 @@ def normal_scores(shares: Floats) -> Floats:
 
     >>> normal_scores(np.array([0.025, 0.5])).round(2)
     array([-1.96,  0.  ])
+    >>> normal_scores(np.array([1 - 2e-16, 1.0]))
+    array([4.91, 4.91])
     """
-    return np.asarray(4.91 * (shares**0.14 - np.maximum(1 - shares, 0.0) ** 0.14))
+    # A sum of shares may miss 1 by rounding, and so small a power would blow that up.
+    above = np.maximum(1 - shares - 1e-12, 0.0)
+    return np.asarray(4.91 * (shares**0.14 - above**0.14))
 
 
 @dataclass(frozen=True, eq=False)
