@@ -71,7 +71,7 @@ def test_rescaling_the_target_rescales_the_answer(model):
     (X, y), unit = everyday(model, rows=80), 3e-7
     plain, scaled = clone(model).fit(X, y), clone(model).fit(X, y * unit)
     assert_allclose(scaled.predict(X) / unit, plain.predict(X), rtol=1e-5)
-    assert_allclose(scaled.predict_interval(X) / unit, plain.predict_interval(X), 1e-5, 1e-3)
+    assert_allclose(scaled.predict_interval(X) / unit, plain.predict_interval(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("model", [NetworkRegressor(), DensityRegressor(cv=3)], ids=repr)
