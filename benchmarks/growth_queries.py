@@ -16,7 +16,7 @@ import knotwork as kw
 from ._agrum import to_agrum
 from ._generated import braid, chain, continuous, star
 from ._growth import Case, Trial, print_growth
-from .hybrid import binned
+from .hybrid import binned, in_bins
 
 VARIABLES = 20, 200, 2000
 BINS = "pyAgrum, 20 bins"
@@ -149,7 +149,7 @@ def means(parent_of, repeated=False):
     def trial(count):
         net = continuous(count, parent_of)
         (coarse, edges, middles), evidence = binned(net, 20), every_tenth(net)
-        bins = {name: int(edges[name][1:-1].searchsorted(x)) for name, x in evidence.items()}
+        bins = in_bins(evidence, edges)
 
         def ours():
             fresh = kw.BayesianNetwork(net.conditionals)

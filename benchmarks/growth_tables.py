@@ -15,7 +15,7 @@ from ._agrum import to_agrum
 from ._generated import braid, chain, continuous
 from ._growth import Case, Trial, print_growth
 from .growth_queries import every_tenth
-from .hybrid import binned
+from .hybrid import binned, in_bins
 from .tables import findings_of
 
 ROWS, VARIABLES = (1000, 10_000, 100_000), (20, 200, 2000)
@@ -29,8 +29,7 @@ def scoring(net, rows, ours, theirs):
     table = table.mask(np.random.default_rng(0).random(table.shape) < 0.2)
     coarse, edges, middles = binned(net, 20) if net.conditionals[TARGET].bases else (net, {}, {})
     cases = [
-        {n: int(edges[n][1:-1].searchsorted(v)) if n in edges else v for n, v in case.items()}
-        for case in findings_of(table.head(max(3, LOOPED // table.shape[1])))
+        in_bins(case, edges) for case in findings_of(table.head(max(3, LOOPED // table.shape[1])))
     ]
     peer = to_agrum(coarse)
 

@@ -37,6 +37,13 @@ def binned(net, count):
     return kw.BayesianNetwork(conditionals), edges, middles
 
 
+def in_bins(evidence, edges):
+    """The same findings for the binned network."""
+    return {
+        n: int(edges[n][1:-1].searchsorted(v)) if n in edges else v for n, v in evidence.items()
+    }
+
+
 def exact_means(net, evidence):
     found = net.query(evidence).marginals().items()
     return {n: d.mean() if isinstance(d, kw.Density) else d.probabilities for n, d in found}
@@ -49,12 +56,7 @@ def compare(title, net, observed, bins):
     peer, hidden = to_agrum(coarse), [name for name in net.variables if name not in observed]
 
     def masses(engine, evidence):
-        engine.setEvidence(
-            {
-                n: int(edges[n][1:-1].searchsorted(v)) if n in edges else v
-                for n, v in evidence.items()
-            }
-        )
+        engine.setEvidence(in_bins(evidence, edges))
         engine.makeInference()
         return {name: engine.posterior(name).toarray() for name in hidden}
 

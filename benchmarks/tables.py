@@ -13,7 +13,7 @@ import knotwork as kw
 
 from ._agrum import to_agrum
 from ._common import SHARED, print_table, timed
-from .hybrid import binned
+from .hybrid import binned, in_bins
 
 NETWORKS = ["cancer", "asia", "sachs", "child", "insurance", "water", "alarm", "hepar2"]
 NETWORKS += ["win95pts", "pathfinder", "andes"]
@@ -150,10 +150,7 @@ def hybrid(name, target):
     net.predict(table.head(500), target)
     mine = a_row(lambda: net.predict(table, target, n_jobs=1)[target].mean(), len(table))[0]
     coarse, edges, _ = binned(net, 20)
-    cases = [
-        {n: int(edges[n][1:-1].searchsorted(v)) if n in edges else str(v) for n, v in case.items()}
-        for case in findings_of(table.head(100))
-    ]
+    cases = [in_bins(case, edges) for case in findings_of(table.head(100))]
     return {
         "network": name,
         "predict": mine,

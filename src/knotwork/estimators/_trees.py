@@ -164,6 +164,7 @@ def _blocks(features: Shorts) -> Shorts:
 def _in_threads(
     work: Callable[[Any], object], items: Iterable[Any], rows: int, n_jobs: int | None
 ) -> None:
+    # Not `parallel.in_order`: the work fills shared arrays, which a caller's processes would lose.
     if rows < _THREADED_ROWS or (workers := effective_n_jobs(n_jobs)) == 1:
         list(map(work, items))
     else:

@@ -153,7 +153,7 @@ class Planner:
     def joints(self, pattern: Pattern, groups: tuple[tuple[int, ...], ...]) -> Answering:
         """For the joint posterior of each group of unobserved discrete variables."""
         flat = self.flat
-        sizes = [math.prod(flat.model.variables["size"][[*group]].tolist()) for group in groups]
+        sizes = [math.prod(flat.sizes[number] for number in group) for group in groups]
         largest = groups[sizes.index(max(sizes))]
         require_memory(32 * sum(sizes), "This joint posterior", (flat.names[v] for v in largest))
         codes, soft = self._unpack(pattern)

@@ -91,9 +91,8 @@ def _chunk(engine: Engine, evidence: Mapping[Any, Any], rows: int, seed: Any) ->
             parents = [columns[parent.name] for parent in flat.conditionals[number].given]
             columns[name] = _from_table(flat, number, parents, rows, random)
     # Narrowed here, on this thread, so that there is less for the caller's thread to gather.
-    sizes = flat.model.variables["size"].tolist()
     for number, name in enumerate(flat.names):
-        if sizes[number] < 128 and number not in flat.lines:
+        if flat.sizes[number] < 128 and number not in flat.lines:
             columns[name] = columns[name].astype(np.int8)
     return columns
 

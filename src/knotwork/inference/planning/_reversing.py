@@ -78,9 +78,8 @@ def record_reverse(forward: Tape) -> tuple[Records, Records, Ints, int, int, int
                 count, made = count + 1, made + 1
 
         for t in range(len(own)):
-            for keeps in range(
-                int(wanted > 1), 2 * own[t].wanted
-            ):  # The belief's sum, then itself.
+            # A lone leaf gets its belief's sum first. Every wanted leaf gets the belief itself.
+            for keeps in range(int(wanted > 1), 2 * own[t].wanted):
                 step, result, size = new[count], placed[made], placed[t].size
                 step.out, step.a, step.b, step.kind = made, t, derivatives[t], SUM
                 step.out_role, step.a_role, step.b_role = 0, 1, 2

@@ -17,6 +17,12 @@ _OUT, _A, _B = 1, 2, 4
 _ALL = _OUT | _A | _B
 
 
+@subroutine
+def moving_bits(out: bool, a: bool, b: bool) -> int:
+    """Which of the three tensors move along a run, as `add_listed` takes it."""
+    return out * _OUT + a * _A + b * _B
+
+
 @inner_kernel
 def contract_part(
     work: Floats, loops: Ints, at: Ints, maximum: bool, logs: bool, scratch: Scratch
@@ -61,7 +67,7 @@ def contract(
     # The innermost loops make one run while each tensor is contiguous or constant along them.
     run, inner, moving = 1, 0, _ALL
     if operations >= LANES and not (logs or maximum):
-        moving = (loops[0, 1] > 0) * _OUT + (loops[0, 2] > 0) * _A + (loops[0, 3] > 0) * _B
+        moving = moving_bits(loops[0, 1] > 0, loops[0, 2] > 0, loops[0, 3] > 0)
         while (
             inner < count
             and loops[inner, 1] == run * (moving & _OUT > 0)

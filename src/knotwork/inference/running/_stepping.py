@@ -18,7 +18,7 @@ from .._layout import (
     Records,
     Tape,
 )
-from ._contracting import add_listed, contract
+from ._contracting import add_listed, contract, moving_bits
 from ._cutting import cut_table
 from ._loading import load_band, load_polynomial, load_states
 from ._scaling import LEAST_EXPONENT, RANGE, balance
@@ -134,7 +134,7 @@ def take_steps(
             add_listed(
                 work, triples[of_out, step.start : step.stop],
                 triples[of_a, step.start : step.stop], triples[of_b, step.start : step.stop],
-                out, a, b, width, width, 1 + 2 * (width_a > 1) + 4 * (width_b > 1), False, logs,
+                out, a, b, width, width, moving_bits(True, width_a > 1, width_b > 1), False, logs,
             )  # fmt: skip
         else:
             # The rows are one more loop, the innermost, and the pieces of a packed band the last.
